@@ -45,6 +45,15 @@ ON CONFLICT DO NOTHING RETURNING id
 -- name: add_token
 INSERT INTO tokens (identity, fingerprint, ceiling, machine) VALUES ($1, $2, $3, $4) RETURNING id
 
+-- name: end_tokens
+-- All of an identity's, or the one whose id starts with $3 and its browsers. None is given longer than it had.
+UPDATE tokens SET ends_at = $2
+WHERE identity = $1 AND coalesce(ends_at > $2, true)
+    AND (starts_with(id::text, coalesce($3, '')) OR starts_with(parent::text, $3)) RETURNING id
+
+-- name: end_invites
+DELETE FROM invites WHERE $1 = ANY (identities)
+
 -- name: tenant_page
 -- All tenants, or only the one given.
 SELECT t.name, t.id, t.created_at, t.found_rooms,

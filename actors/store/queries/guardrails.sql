@@ -129,15 +129,6 @@ WHERE (a.tenant = $1 OR ($2 AND a.tenant IS NULL)) AND ($3::text IS NULL OR i.na
     AND a.id < coalesce($4, 9223372036854775807)
 ORDER BY a.id DESC LIMIT $5
 
--- name: end_tokens
--- All of an identity's, or the one whose id starts with $3 and its browsers. None is given longer than it had.
-UPDATE tokens SET ends_at = $2
-WHERE identity = $1 AND coalesce(ends_at > $2, true)
-    AND (starts_with(id::text, coalesce($3, '')) OR starts_with(parent::text, $3)) RETURNING id
-
--- name: end_invites
-DELETE FROM invites WHERE $1 = ANY (identities)
-
 -- name: tokens_ended_between
 SELECT DISTINCT i.tenant, i.id FROM tokens t JOIN identities i ON i.id = t.identity
 WHERE t.ends_at > $1 AND t.ends_at <= $2
