@@ -6,7 +6,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help run test test-faults test-clients lint docs promises bench constraints servers browser tools
+.PHONY: help run test test-faults test-clients lint docs promises bench constraints servers browser network tools
 
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -14,7 +14,7 @@ help:
 run: .venv/.run-installed ## Start Agent Room
 	$(BIN)/agent-room up --install $(ARGS)
 
-test: .venv/.dev-installed servers browser tools ## Run the tests, on real servers
+test: .venv/.dev-installed servers browser network tools ## Run the tests, on real servers
 	$(BIN)/pytest -n 2 $(ARGS)
 
 SEEDS ?= 1-20
@@ -51,6 +51,9 @@ servers: .venv/.run-installed
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 browser:
 	@command -v chromium > /dev/null || { $(SUDO) apt-get -q update && $(SUDO) apt-get -q -y install --no-install-recommends chromium; }
+
+network:
+	@PATH="$$PATH:/usr/sbin" command -v ip > /dev/null || { $(SUDO) apt-get -q update && $(SUDO) apt-get -q -y install --no-install-recommends iproute2; }
 
 tools:
 	@tests/deploy/install-tools.sh .tools

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from actors.audit import audit
-from actors.issuing import mint, require_terminal
+from actors.issuing import LONG_AGO, mint, require_terminal
 from actors.store.database import Session
 from bus import limits, tokens
 from bus.contract.browsers import MakeLink, RedeemLink, SetWebhook
@@ -24,7 +24,7 @@ async def redeem_link(db: Session, request: RedeemLink, now: datetime) -> Json:
     session, ends_at = mint(tokens.Prefix.BROWSER), now + timedelta(seconds=limits.BROWSER_S)
     if not (human := await db.value("redeem_link", request.fingerprint, now, tokens.fingerprint(session), ends_at)):
         raise Refusal(Code.FORBIDDEN, "This link is used or out of date. For a new one, run: agent-room open")
-    await db.value("end_oldest_browsers", human, now, limits.BROWSERS)
+    await db.value("end_oldest_browsers", human, now, limits.BROWSERS, LONG_AGO)
     return {"session": session}
 
 

@@ -14,17 +14,34 @@ from actors.circle.rules.batch import Batch
 from actors.circle.rules.state import Circle
 from actors.circle.rules.turn import Turn
 from actors.clock import Clock
-from actors.issuing import ceiling_for, issue, require_admin, require_terminal
+from actors.issuing import (
+    ceiling_for,
+    issue,
+    require_admin,
+    require_lasting_token,
+    require_terminal,
+    stored_key,
+    take_back,
+)
 from actors.service import signed_in
 from actors.store import circles as store
 from actors.store.database import Database, Session
 from actors.store.guardrails import load_brakes
-from bus import limits, tokens
+from bus import challenge, limits, tokens
 from bus.connection import Connection
 from bus.contract.base import Request
 from bus.contract.browsers import MakeLink, RedeemLink, SetWebhook
 from bus.contract.circles import CreateCircle
-from bus.contract.directory import CheckReady, CheckToken, CreateIdentity, CreateTenant, RevokeToken, RotateToken
+from bus.contract.directory import (
+    CheckReady,
+    CheckToken,
+    CreateIdentity,
+    CreateTenant,
+    FindFingerprint,
+    FinishRotation,
+    RevokeToken,
+    RotateToken,
+)
 from bus.contract.fleet import AddMachine, RemoveMachine, RenameMachine
 from bus.contract.machines import InviteMachine, RedeemInvite
 from bus.contract.rooms import SetTenant
@@ -45,6 +62,8 @@ class Directory:
         match request:
             case CheckToken():
                 return await self._db.row("token_holder", request.fingerprint, self._clock()) or {}
+            case FindFingerprint():
+                return {"fingerprint": await self._db.value("fingerprint_starting", request.hint)}
             case CheckReady():
                 return {"ready": bool(await self._db.value("ping")), "now": self._clock()}
             case RedeemInvite():
@@ -58,12 +77,13 @@ class Directory:
         if isinstance(request, CreateCircle):
             return await self._create_circle(request, by)
         if isinstance(request, sharing.Sharing):
+            await require_lasting_token(self._db, by)
             return await sharing.answer(self._db, self._bus, request, by, self._clock())
         async with self._db.transaction() as db:
+            if not (isinstance(request, RevokeToken) and request.token_id == by.token):  # any token can sign out
+                await require_lasting_token(db, by)
             result = await CHANGES[type(request)](db, request, by, self._clock())
-        for identity in (
-            [result["id"]] if isinstance(request, RotateToken | RevokeToken) else result.pop("ended_for", ())
-        ):
+        for identity in result.pop("ended_for", ()):
             await announce_ended_token(self._bus, by.tenant, identity)
         await announce_change(self._bus, by.tenant)
         return result
@@ -73,16 +93,22 @@ class Directory:
         async with self._db.transaction() as db:
             if (tenant := await db.value("add_tenant", FIRST_TENANT)) is None:
                 return None
-            return await issue(db, await db.value("add_identity", tenant, name, Kind.HUMAN, True, True), Kind.HUMAN)
+            owner = await db.value("add_identity", tenant, name, Kind.HUMAN, True, True)
+            return (await issue(db, owner, Kind.HUMAN))[0]
 
     async def sign_in_owner(self) -> str:
         """A new token for the owner, for whoever holds the database's own credentials. No door offers this."""
-        return await issue(self._db, await self._db.value("owner"), Kind.HUMAN)
+        return (await issue(self._db, await self._db.value("owner"), Kind.HUMAN))[0]
 
     async def enrol_own_machine(self, label: str) -> str:
         """A sensor's token in the owner's tenant, for the machine that runs the server. No door offers this."""
         [owner] = await self._db.rows("owner")
         return (await machines.enrol(self._db, owner["tenant"], label, self._clock()))[1]
+
+    async def issued(self, token: str) -> bool:
+        """Whether this room did, even if the token has ended since."""
+        fingerprint = tokens.fingerprint(token)
+        return bool(fingerprint == await self._db.value("fingerprint_starting", fingerprint[: challenge.HINT_CHARS]))
 
     async def holder_of(self, token: str) -> str | None:
         holder = await self._db.row("token_holder", tokens.fingerprint(token), self._clock())
@@ -108,12 +134,16 @@ class Directory:
 async def _create_tenant(db: Session, request: CreateTenant, by: Principal, now: datetime) -> Json:
     await require_admin(db, by, of_server=True)
     require_terminal(by, "agent-room tenant create")
-    if (tenant := await db.value("add_tenant", request.name)) is None:
+    key = stored_key(f"{by.id} {request.admin}@{request.name}", request.key)
+    if earlier := await take_back(db, key):
+        admin, tenant = earlier[0], (await db.rows("names", earlier))[0]["tenant"]
+    elif tenant := await db.value("add_tenant", request.name):
+        admin = await db.value("add_identity", tenant, request.admin, Kind.HUMAN, True, False)
+    else:
         raise _taken("A tenant", request.name)
-    admin = await db.value("add_identity", tenant, request.admin, Kind.HUMAN, True, False)
-    token = await issue(db, admin, Kind.HUMAN, by.ceiling)
+    token, _ = await issue(db, admin, Kind.HUMAN, by.ceiling, by=by, key=key)
     await audit(db, now, by, request, tenant)
-    return {"tenant": request.name, "id": tenant, "admin": request.admin, "token": token}
+    return {"tenant": request.name, "id": tenant, "admin": request.admin, "token": token, "ended_for": earlier}
 
 
 async def _create_identity(db: Session, request: CreateIdentity, by: Principal, now: datetime) -> Json:
@@ -123,11 +153,15 @@ async def _create_identity(db: Session, request: CreateIdentity, by: Principal, 
     if request.admin and request.kind is not Kind.HUMAN:
         raise Refusal(Code.INVALID, "Only a human can be an admin.")
     ceiling = ceiling_for(request.kind, request.ceiling, by)
-    if not (id_ := await db.value("add_identity", by.tenant, request.name, request.kind, request.admin, False)):
+    key = stored_key(f"{by.id} {request.name} {request.kind} {request.admin}", request.key)
+    if earlier := await take_back(db, key):
+        id_ = earlier[0]
+    elif not (id_ := await db.value("add_identity", by.tenant, request.name, request.kind, request.admin, False)):
         raise _taken("An identity", request.name)
-    token = await issue(db, id_, request.kind, ceiling)
+    token, _ = await issue(db, id_, request.kind, ceiling, by=by, key=key)
     await audit(db, now, by, request, id_)
-    return {"name": request.name, "id": id_, "kind": request.kind, "ceiling": ceiling, "token": token}
+    made = {"name": request.name, "id": id_, "kind": request.kind, "ceiling": ceiling, "token": token}
+    return made | {"ended_for": earlier}
 
 
 async def _set_tenant(db: Session, request: SetTenant, by: Principal, now: datetime) -> Json:
@@ -151,6 +185,7 @@ CHANGES: dict[type[Request], Callable[[Session, Any, Principal, datetime], Await
     MakeLink: browsers.make_link,
     SetWebhook: browsers.set_webhook,
     RotateToken: rotation.rotate,
+    FinishRotation: rotation.finish,
     RevokeToken: rotation.revoke,
 }
 

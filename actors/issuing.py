@@ -2,11 +2,14 @@
 
 import secrets
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from actors.store.database import Session
 from bus import tokens
 from bus.identity import POSSIBLE_RIGHTS, Kind, Principal, Right
 from bus.refusals import Code, Refusal
+
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # ended by every host's clock
 
 
 async def require_admin(db: Session, principal: Principal, *, of_server: bool = False) -> None:
@@ -16,6 +19,13 @@ async def require_admin(db: Session, principal: Principal, *, of_server: bool = 
         raise Refusal(Code.FORBIDDEN, f"Only {who} can do this. Ask them.")
     if Right.MANAGE not in principal.ceiling:
         raise Refusal(Code.FORBIDDEN, "Your token's ceiling lacks the right `manage`. Sign in with another.")
+
+
+async def require_lasting_token(db: Session, principal: Principal) -> None:
+    """A token may have been replaced because it leaked, so it must not outlive its grace period through another."""
+    if not await db.value("is_lasting", principal.token, principal.id):
+        message = "This token has been replaced, and cannot change who has access. Sign in with the new one."
+        raise Refusal(Code.FORBIDDEN, message)
 
 
 def require_terminal(principal: Principal, command: str) -> None:
@@ -37,8 +47,29 @@ def mint(prefix: tokens.Prefix) -> str:
 
 
 async def issue(
-    db: Session, identity: str, kind: Kind, ceiling: Iterable[str] = frozenset(Right), machine: str | None = None
-) -> str:
-    token = mint(tokens.PREFIX_OF[kind])
-    await db.value("add_token", identity, tokens.fingerprint(token), sorted(ceiling), machine)
-    return token
+    db: Session,
+    identity: str,
+    kind: Kind,
+    ceiling: Iterable[str] = frozenset(Right),
+    machine: str | None = None,
+    *,
+    by: Principal | None = None,
+    key: str | None = None,
+) -> tuple[str, str]:
+    """A new token, and its id. Whoever issues a human's token has seen it, and the token remembers that."""
+    token, through = mint(tokens.PREFIX_OF[kind]), by.token if by and kind is Kind.HUMAN else None
+    return token, await db.value(
+        "add_token", identity, tokens.fingerprint(token), sorted(ceiling), machine, through, key
+    )
+
+
+def stored_key(scope: str, key: str | None) -> str | None:
+    return key and tokens.fingerprint(f"{scope} {key}")
+
+
+async def take_back(db: Session, key: str | None) -> list[str]:
+    """A request is repeated because its tokens never arrived. End those, and return whose they were."""
+    if not (key and await db.value("issued_with_key", key)):
+        return []
+    await db.value("pull_brakes")
+    return await db.column("end_tokens_with_key", key, LONG_AGO)

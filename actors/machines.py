@@ -3,8 +3,7 @@
 from datetime import datetime, timedelta
 
 from actors.audit import audit
-from actors.issuing import ceiling_for, issue, mint, require_admin
-from actors.rotation import LONG_AGO
+from actors.issuing import LONG_AGO, ceiling_for, issue, mint, require_admin, stored_key, take_back
 from actors.store.database import Session
 from bus import limits, tokens
 from bus.contract.fleet import AddMachine, RemoveMachine, RenameMachine
@@ -27,9 +26,8 @@ async def invite(db: Session, request: InviteMachine, by: Principal, now: dateti
         ids.append(identity["id"])
         await audit(db, now, by, request, identity["id"])
     code, expires_at = mint(tokens.Prefix.INVITE), now + timedelta(seconds=limits.INVITE_S)
-    await db.value(
-        "add_invite", tokens.fingerprint(code), by.tenant, request.machine, ids, sorted(ceiling), expires_at, now
-    )
+    row = tokens.fingerprint(code), by.tenant, request.machine, ids, sorted(ceiling), expires_at, by.token
+    await db.value("add_invite", *row, now)
     return {"machine": request.machine, "identities": request.identities, "made": made} | {
         "invite": code,
         "expires_at": expires_at,
@@ -37,13 +35,15 @@ async def invite(db: Session, request: InviteMachine, by: Principal, now: dateti
 
 
 async def redeem(db: Session, request: RedeemInvite, now: datetime) -> Json:
-    if (taken := await db.row("take_invite", request.fingerprint, now)) is None:
+    key = stored_key(request.fingerprint, request.key)
+    if (taken := await db.row("take_invite", request.fingerprint, now, key)) is None:
         raise Refusal(Code.FORBIDDEN, "This invite is unknown, used or out of date. Ask an admin for a new one.")
+    await take_back(db, key)
     machine, sensor = await enrol(db, taken["tenant"], taken["machine"], now)
     issued = {}
     for agent in await db.rows("invited_identities", taken["identities"]):
         ceiling = set(taken["ceiling"]).intersection(agent["ceiling"] or taken["ceiling"])
-        issued[agent["name"]] = await issue(db, agent["id"], Kind.AGENT, ceiling, machine)
+        issued[agent["name"]], _ = await issue(db, agent["id"], Kind.AGENT, ceiling, machine, key=key)
         await db.value("audit", now, taken["tenant"], agent["id"], request.op, machine)
     return {"machine": taken["machine"], "tokens": issued, "sensor": sensor}
 
@@ -71,6 +71,7 @@ async def remove(db: Session, request: RemoveMachine, by: Principal, now: dateti
     await db.value("pull_brakes")
     holders = await db.column("remove_machine", machine, LONG_AGO)
     await db.value("delete_machine", machine)
+    await db.value("end_invites_to", by.tenant, request.machine)
     await audit(db, now, by, request, machine)
     return {"machine": request.machine, "ended_for": sorted(set(holders))}
 

@@ -1,33 +1,46 @@
-"""What a restore adds to the rows of a backup: the fork in every chain, and a stop."""
+"""What a restore does to the rows of a backup. It cannot know what was ended since, so it takes nobody on trust."""
 
 import secrets
 from datetime import datetime
 
 from actors.chain import kinds
+from actors.circle.rules import moderation
 from actors.circle.rules.batch import Batch
+from actors.circle.rules.decide import References
 from actors.circle.rules.turn import Turn
+from actors.issuing import LONG_AGO
 from actors.store import circles as store
 from actors.store.database import Session
-from bus.contract.guardrails import Level
+from bus.contract.directory import HELD_BY_RESTORE
+from bus.contract.guardrails import ExpireQuarantine, Level
 
 
 async def fork_circles(db: Session, now: datetime) -> None:
+    """Also records the erasure of what was in quarantine, and so was left out of the backup."""
     for id_ in await db.column("every_circle"):
         [circle] = await store.load_circles(db, [id_])
         prepared = await store.prepare(db, id_, [])
         assert prepared
-        batch = Batch(circle, now, secrets.token_bytes, brakes=prepared.brakes)
-        turn = Turn(circle, None, now, batch.lookup, batch.random)
+        left_out = await db.column("left_out_of_backup", id_)
+        lookup, _ = await store.look_up(db, id_, References(seqs=set(left_out)))
+        batch = Batch(circle, now, secrets.token_bytes, lookup, brakes=prepared.brakes)
+        turn = Turn(circle, None, now, lookup, batch.random)
         turn.record(kinds.CircleRestored(fork=turn.new_id()))
+        for seq in left_out:
+            moderation.expire_quarantine(turn, ExpireQuarantine(seq=seq))
         batch.adopt(turn)
         await store.commit(db, batch, commits=prepared.position[1])
 
 
-async def stop_agents(db: Session, made_at: datetime) -> None:
-    """In the owner's name, as whoever holds the database's credentials can act. Without one there are no agents."""
-    reason = (
-        f"Restored from a backup of {made_at:%Y-%m-%d %H:%M:%S %Z}. "
-        "Tokens that were revoked since then work again: review them before you resume."
-    )
+async def end_access(db: Session, made_at: datetime, now: datetime) -> None:
+    """End every human's way in, and stop each agent by itself, so that resuming the server lets none back in.
+
+    The stops are in the owner's name, as whoever holds the database's credentials can act.
+    """
+    await db.value("end_access_of_humans", LONG_AGO)
     if owner := await db.value("owner"):
+        reason = f"Restored from a backup of {made_at:%Y-%m-%d %H:%M:%S %Z}."
+        for agent in await db.rows("agents_with_tokens", now):
+            target = agent["id"], agent["name"], agent["tenant"], agent["id"]
+            await db.value("stop", Level.IDENTITY, *target, HELD_BY_RESTORE, owner)
         await db.value("stop", Level.SERVER, None, None, None, None, reason, owner)

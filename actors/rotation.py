@@ -1,48 +1,68 @@
 """Ending tokens: at once, or after a grace period in which a new one takes over."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from actors.audit import audit
-from actors.issuing import issue, require_admin, require_terminal
+from actors.issuing import LONG_AGO, issue, require_admin, require_terminal, stored_key, take_back
 from actors.store.database import Session
-from bus.contract.directory import RevokeToken, RotateToken
+from bus.contract.directory import FinishRotation, RevokeToken, RotateToken
 from bus.identity import Kind, Principal
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 
-LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # ended by every host's clock
-
 
 async def rotate(db: Session, request: RotateToken, by: Principal, now: datetime) -> Json:
-    identity = await _whose(db, request.identity, by)
+    key = stored_key(f"{by.id} {request.identity}", request.key)
+    await take_back(db, key)
+    identity = await (
+        _locked_out_admin(db, request.identity, by, now)
+        if "@" in request.identity
+        else _whose(db, request.identity, by)
+    )
     if identity["kind"] == Kind.HUMAN:
         require_terminal(by, f"agent-room identity rotate {request.identity}")
-    ends_at = now + timedelta(seconds=request.grace_s)
-    await _end(db, identity["id"], ends_at if request.grace_s else LONG_AGO)
+    ended = {} if request.keep_old else await _retire(db, identity, request.grace_s, now)
     ceiling = by.ceiling.intersection(identity["ceiling"] or by.ceiling)
-    token = await issue(db, identity["id"], Kind(identity["kind"]), ceiling)
+    token, token_id = await issue(db, identity["id"], Kind(identity["kind"]), ceiling, by=by, key=key)
     await audit(db, now, by, request, identity["id"])
-    return {"name": request.identity, "id": identity["id"], "kind": identity["kind"], "token": token} | {
-        "old_tokens_end_at": ends_at
-    }
+    about = {"name": request.identity, "id": identity["id"], "kind": identity["kind"]}
+    return about | {"token": token, "token_id": token_id} | ended
+
+
+async def finish(db: Session, request: FinishRotation, by: Principal, now: datetime) -> Json:
+    identity = await _whose(db, request.identity, by)
+    require_terminal(by, f"agent-room identity rotate {request.identity}")
+    ended = await _retire(db, identity, request.grace_s, now, keep=request.token_id)
+    if not await db.value("is_lasting", request.token_id, identity["id"]):  # under the lock, so two cannot both pass
+        raise Refusal(Code.CONFLICT, "That token has ended, or another rotation has replaced it. Rotate again.")
+    return {"name": request.identity} | ended
 
 
 async def revoke(db: Session, request: RevokeToken, by: Principal, now: datetime) -> Json:
     identity = await _whose(db, request.identity, by)
-    ended = await _end(db, identity["id"], LONG_AGO, request.token_id)
+    ended = await _end(db, identity["id"], LONG_AGO, only=request.token_id)
     if request.token_id and not ended:
         raise Refusal(
             Code.NOT_FOUND, f"{request.identity} has no valid token with that id. See: agent-room identity list"
         )
     if not request.token_id:
-        await db.value("end_invites", identity["id"])
+        await db.value("end_invites_for", identity["id"])
+    await db.value("end_orphaned_webhook", identity["id"], now)
     await audit(db, now, by, request, identity["id"])
-    return {"name": request.identity, "id": identity["id"], "revoked": len(ended)}
+    return {"name": request.identity, "id": identity["id"], "revoked": len(ended), "ended_for": [identity["id"]]}
 
 
-async def _end(db: Session, identity: str, at: datetime, token_id: str | None = None) -> list[str]:
+async def _retire(db: Session, identity: Json, grace_s: int, now: datetime, keep: str | None = None) -> Json:
+    ends_at = now + timedelta(seconds=grace_s)
+    await _end(db, identity["id"], ends_at if grace_s else LONG_AGO, keep=keep)
+    return {"old_tokens_end_at": ends_at, "ended_for": [identity["id"]]}
+
+
+async def _end(db: Session, identity: str, at: datetime, only: str | None = None, keep: str | None = None) -> list[str]:
     await db.value("pull_brakes")  # as with a stop: once this commits, no commit that saw the token can follow
-    return await db.column("end_tokens", identity, at, token_id)
+    ended = await db.column("end_tokens", identity, at, only, keep)
+    await db.value("end_invites_by", ended)  # or a stolen token would live on in what it had handed out
+    return ended
 
 
 async def _whose(db: Session, name: str, by: Principal) -> Json:
@@ -54,3 +74,15 @@ async def _whose(db: Session, name: str, by: Principal) -> Json:
     if identity["owner"] and name != by.name:
         raise Refusal(Code.FORBIDDEN, "Only the server's owner can end the owner's tokens.")
     return identity
+
+
+async def _locked_out_admin(db: Session, name: str, by: Principal, now: datetime) -> Json:
+    """The owner lets an admin of another tenant back in, as after a restore, but only while none there has a way in."""
+    await require_admin(db, by, of_server=True)
+    admin, _, tenant = name.partition("@")
+    admins = {row["name"]: row for row in await db.rows("admins_of", tenant, now)}
+    if admin not in admins:
+        raise Refusal(Code.NOT_FOUND, f"The tenant {tenant} has no admin {admin}. See: agent-room tenant list")
+    if able := [each for each, row in admins.items() if row["can_sign_in"]]:
+        raise Refusal(Code.FORBIDDEN, f"{able[0]} is an admin of {tenant}, and can still sign in. Ask them.")
+    return admins[admin]

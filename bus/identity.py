@@ -48,6 +48,8 @@ class Principal:
     ceiling: frozenset[Right]
     browser: bool = False
     machine: str | None = None
+    issuer: str | None = None  # who issued this human's token, if someone else did
+    issued_s: int | None = None  # and when, in seconds since 1970
 
 
 def fold_name(typed: str) -> str:

@@ -72,6 +72,7 @@ PAGE_BYTES = 512 * 1024  # half of what NATS carries in one message by default
 PARTITIONS = 16
 QUEUED_COMMANDS = 256  # per circle
 CONCURRENT_REQUESTS = 512  # per service and host
+HANDSHAKES = 2_048  # connections that have yet to send a byte or finish their TLS handshake
 CACHED_TOKENS = 20_000
 BAD_TOKENS_PER_ADDRESS = 20  # a minute, per door
 BAD_TOKENS = 300  # a minute, per door

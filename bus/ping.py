@@ -28,7 +28,8 @@ async def ping(bus: Connection, request: Ping, by: Principal) -> Json:
         await _timed("circle", lambda: _touch(bus, agent["circles"], by)),
         await _timed("waker", lambda: _pong(bus, subjects.inbox(by.tenant, agent["id"]))),
     ]
-    return {"identity": request.identity, "ok": all(check["ok"] for check in checks), "checks": checks}
+    well = all(check["ok"] for check in checks)
+    return {"identity": request.identity, "ok": well, "stopped": agent["stopped"], "checks": checks}
 
 
 async def _touch(bus: Connection, circles: dict[str, str], by: Principal) -> Verdict:

@@ -24,6 +24,15 @@ class Code(StrEnum):
     INTERNAL = "internal"
 
 
+class Tried(StrEnum):
+    """What an agent's session was refused on its own machine."""
+
+    DECISION = "decision"
+    HUMAN_COMMAND = "human_command"
+    OTHER_AGENT = "other_agent"
+    PRIVATE_FILE = "private_file"
+
+
 class Refusal(Exception):
     """The message says what to do next. It may be stored, so it never quotes a post, spec or other content."""
 

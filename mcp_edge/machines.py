@@ -18,9 +18,10 @@ class Machines:
 
     async def join(self, request: Request) -> Json:
         """The invite comes as the bearer token."""
-        fingerprint = tokens.fingerprint(bearer(request))
+        fingerprint, body = tokens.fingerprint(bearer(request)), await read_json(request)
+        redeem = RedeemInvite.parse(body | {"fingerprint": fingerprint} if isinstance(body, dict) else body)
         async with self._door.signing_in(request):
-            return await client.ask(self._door.bus, RedeemInvite(fingerprint=fingerprint))
+            return await client.ask(self._door.bus, redeem)
 
     async def ping(self, request: Request) -> Json:
         caller = await self._door.admit(request)

@@ -5,15 +5,13 @@ Each line on stdin is a tool call, `[name, arguments]`. Each line on stdout is a
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
-import anyio
-
-from ops.client.agent import call_once
-
+META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 LISTS_NOTHING = "import sys\nif sys.argv[1] == 'agents': sys.exit(print([]))"  # for the sensor, before the slow imports
 
 
@@ -37,16 +35,30 @@ def run_hook(hook):
         print(json.dumps({"woken": done.stderr.decode()}), flush=True)
 
 
+def start_server(server):
+    """With the variables of its entry, in which `${NAME:-default}` is filled in."""
+    filled = {
+        name: re.sub(r"\$\{(\w+):-(.*?)\}", lambda found: os.environ.get(found[1], found[2]), value)
+        for name, value in server["env"].items()
+    }
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([server["command"], *server["args"]], env=os.environ | filled, text=True, **pipes)
+
+
+def call(server, tool, arguments):
+    params = {"name": tool, "arguments": arguments, "_meta": META}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    print(json.dumps(request), file=server.stdin, flush=True)
+    return json.loads(server.stdout.readline())["result"]["content"][0]["text"]
+
+
 def main():
     plugin = Path(sys.argv[1].removeprefix("--plugin-dir="))
-    server = json.loads((plugin / ".mcp.json").read_text())["mcpServers"]["room"]
-    token = json.loads(subprocess.check_output(server["headersHelper"], shell=True))["Authorization"].split()[1]
+    server = start_server(json.loads((plugin / ".mcp.json").read_text())["mcpServers"]["room"])
     print(json.dumps({"arguments": sys.argv[1:], "environment": dict(os.environ)}), flush=True)
     run_hooks(plugin, "SessionStart")
     for line in sys.stdin:
-        print(
-            json.dumps(anyio.run(call_once, server["url"].removesuffix("/mcp"), token, *json.loads(line))), flush=True
-        )
+        print(call(server, *json.loads(line)), flush=True)
         run_hooks(plugin, "Stop")
 
 

@@ -32,8 +32,8 @@ def unused_port():
 
 
 class Machine:
-    def __init__(self, folder, **variables):
-        self.folder = folder
+    def __init__(self, folder, program=(PROGRAM,), **variables):
+        self.folder, self.program = folder, program
         self.home = Home.at(folder)
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
         self.env = inherited | {"AGENT_ROOM_HOME": str(folder), "AGENT_ROOM_OWNER": "lead"}
@@ -84,7 +84,7 @@ class Machine:
     def run(self, *arguments, code=0, stdin="", env=None, cwd=None):
         """Run a command to its end, and check its exit code."""
         done = subprocess.run(
-            [PROGRAM, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self.env | (env or {}),
             cwd=cwd,
             input=stdin,
@@ -100,15 +100,24 @@ class Machine:
 
     def start(self, *arguments, env=None, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        process = subprocess.Popen([PROGRAM, *map(str, arguments)], env=self.env | (env or {}), text=True, **pipes)
+        process = subprocess.Popen(
+            [*self.program, *map(str, arguments)], env=self.env | (env or {}), text=True, **pipes
+        )
         self._started.append(process)
         return process
 
     def up(self, port=0, env=None):
-        """Start `agent-room up`, and wait until it says that it is ready."""
-        with (self.folder / "up.log").open("w") as log:
-            self.server = self.start("up", "--port", port, env=env, stdout=log, stderr=log)
-        until(lambda: "http://" in self.log or self.server.poll() is not None)
-        assert self.server.poll() is None, self.log
+        self.start_up("--port", port, env=env)
         assert httpx2.get(f"{self.url}/readyz", trust_env=False).is_success
         return self.server
+
+    def start_up(self, *arguments, env=None):
+        """Start `agent-room up`, and wait until it says that it is ready."""
+        with (self.folder / "up.log").open("w") as log:
+            self.server = self.start("up", *arguments, env=env, stdout=log, stderr=log)
+        until(lambda: "Ctrl-C stops it" in self.log or self.server.poll() is not None)
+        assert self.server.poll() is None, self.log
+
+    def down(self):
+        self.server.terminate()
+        self.server.wait(30)

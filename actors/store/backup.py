@@ -79,7 +79,17 @@ class Snapshot(_Transaction):
             write(chunk)
 
         with translated():
-            await self._connection.copy_from_table(table.name, columns=table.columns, output=take)
+            if table.name == "contents" and "quarantined_at" in table.columns:
+                columns = ", ".join(_without_quarantine(column) for column in table.columns)
+                await self._connection.copy_from_query(f"SELECT {columns} FROM {table.quoted}", output=take)
+            else:
+                await self._connection.copy_from_table(table.name, columns=table.columns, output=take)
+
+
+def _without_quarantine(column: str) -> str:
+    """A quarantined row keeps its place, so that a restore can record its erasure. Its words and salt stay behind."""
+    blank = {"words": "'{}'", "salt": "decode(repeat('00', 32), 'hex')", "terms": "NULL"}.get(column)
+    return f"CASE WHEN quarantined_at IS NULL THEN {column} ELSE {blank} END" if blank else f'"{column}"'
 
 
 class Load(_Transaction):

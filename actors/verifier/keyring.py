@@ -1,7 +1,5 @@
 """The signing folder. It lies outside the database, so whoever can write only there can neither sign nor unsign."""
 
-import os
-import tempfile
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +7,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from bus import files
 from bus.checkpoints import Checkpoint, VerifierKey, public_bytes
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps, loads
@@ -35,7 +34,7 @@ class Keyring:
         """Also makes the first key. An old one's private half is not kept."""
         private, earlier = Ed25519PrivateKey.generate(), self.listing() if self.file.exists() else []
         keys = [{"key": str(VerifierKey(name, public_bytes(private))), "since": now}, *earlier]
-        _replace(self.file, dumps({"private": b64encode(private.private_bytes_raw()).decode(), "keys": keys}))
+        files.save(self.file, dumps({"private": b64encode(private.private_bytes_raw()).decode(), "keys": keys}))
 
     def sign(self, circle: str, fork: str | None, size: int, root: bytes) -> Checkpoint:
         """`fork` is the hash of the last `circle.restored` entry. A restore forks history, so its origin is new."""
@@ -57,7 +56,7 @@ class Keyring:
         return self.own(circle, file.read_text("utf-8")) if file.exists() else None
 
     def remember(self, circle: str, checkpoint: Checkpoint) -> None:
-        _replace(self.folder / "signed" / circle, checkpoint.note.encode(), durably=False)
+        files.save(self.folder / "signed" / circle, checkpoint.note.encode(), durable=False)
 
     def _read(self) -> Json:
         try:
@@ -65,13 +64,3 @@ class Keyring:
         except (OSError, ValueError):
             raise Refusal(Code.BLOCKED, f"{NO_KEY} `agent-room key rotate`.") from None
         return saved
-
-
-def _replace(path: Path, data: bytes, *, durably: bool = True) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-        file.write(data)
-        if durably:
-            file.flush()
-            os.fsync(file.fileno())
-    Path(file.name).replace(path)

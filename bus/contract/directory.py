@@ -2,14 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints
 
 from bus import limits
 from bus.contract.base import Query, Request
-from bus.contract.fields import Cursor, Hash, Name, NewName, Rights, about, word
+from bus.contract.fields import Cursor, Hash, Id, Key, MemberName, Name, NewName, Rights, about, word
 from bus.identity import Kind
 
+HELD_BY_RESTORE = "Stopped by a restore. Resume it if its token was not revoked after the backup."
 TokenId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f-]{8,36}$"), word()]
+Grace = Annotated[int, Field(ge=0, le=30 * 24 * 3600)]
 
 
 class CheckToken(Request):
@@ -18,6 +20,14 @@ class CheckToken(Request):
     service = "directory"
 
     fingerprint: Hash
+
+
+class FindFingerprint(Request):
+    """From a door: the fingerprint that starts so, if this room issued such a token or invite."""
+
+    service = "directory"
+
+    hint: str
 
 
 class ReadMetrics(Request):
@@ -40,6 +50,7 @@ class CreateTenant(Request):
 
     name: NewName
     admin: NewName
+    key: Key | None = about("Repeating the request with this key replaces a token that never arrived", None)
 
 
 class ListTenants(Query):
@@ -60,6 +71,7 @@ class CreateIdentity(Request):
     kind: Annotated[Literal[Kind.AGENT, Kind.HUMAN], word()] = Kind.AGENT
     admin: bool = about("Make a human an admin of the tenant", False)
     ceiling: Rights | None = about("The most that the token may do; by default all that its kind may", None)
+    key: Key | None = about("Repeating the request with this key replaces a token that never arrived", None)
 
 
 class RotateToken(Request):
@@ -68,8 +80,21 @@ class RotateToken(Request):
     service = "directory"
     api = True
 
+    identity: MemberName = about("For the owner, also `admin@tenant` if no admin there can sign in")
+    grace_s: Grace = about("How long the old tokens still work", limits.GRACE_S)
+    keep_old: bool = about("Leave the old tokens as they are, until `finish_rotation`", False)
+    key: Key | None = about("Repeating the request with this key replaces a token that never arrived", None)
+
+
+class FinishRotation(Request):
+    """Once the new token is saved, end the identity's others after a grace period."""
+
+    service = "directory"
+    api = True
+
     identity: Name
-    grace_s: int = about("How long the old tokens still work", limits.GRACE_S, ge=0, le=30 * 24 * 3600)
+    token_id: Id = about("The new token's, from `rotate_token`")
+    grace_s: Grace = about("How long the old tokens still work", limits.GRACE_S)
 
 
 class RevokeToken(Request):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from bus import limits
 from bus.contract.base import Command, Query, Request
-from bus.contract.fields import DISTINCT, SEPARATED, Cursor, Hash, Name, NewName, Rights, about
+from bus.contract.fields import DISTINCT, SEPARATED, Cursor, Hash, Key, Name, NewName, Rights, about
 
 
 class InviteMachine(Request):
@@ -28,6 +28,7 @@ class RedeemInvite(Request):
     service = "directory"
 
     fingerprint: Hash
+    key: Key | None = None
 
 
 class ListMachines(Query):

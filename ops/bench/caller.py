@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from bus.refusals import Refusal
 from bus.wire import Json, dumps, loads
+from ops.client.trust import tls_context
 
 PROTOCOL = "2026-07-28"
 META = {"io.modelcontextprotocol/protocolVersion": PROTOCOL, "io.modelcontextprotocol/clientCapabilities": {}}
@@ -23,7 +24,7 @@ class Caller:
     @asynccontextmanager
     async def connect(cls, url: str, token: str) -> AsyncIterator[Self]:
         address = urlsplit(url)
-        tls = address.scheme == "https"
+        tls = tls_context(url)
         reader, writer = await asyncio.open_connection(address.hostname, address.port or (443 if tls else 80), ssl=tls)
         headers = (
             f"POST {address.path}/mcp HTTP/1.1\r\nHost: {address.netloc}\r\nAuthorization: Bearer {token}\r\n"

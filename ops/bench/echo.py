@@ -21,7 +21,7 @@ async def _serve() -> None:
     server: Server[Any] = Server("echo", on_call_tool=_echo, get_tool_input_schema=lambda _: {"type": "object"})
     sdk = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     with listen("127.0.0.1", 0) as listener:
-        async with sdk.run(), serve_http(listener, [Route("/mcp", StreamableHTTPASGIApp(sdk))]):
+        async with sdk.run(), serve_http([listener], [Route("/mcp", StreamableHTTPASGIApp(sdk))]):
             print(url_of(listener), flush=True)
             await anyio.sleep_forever()
 

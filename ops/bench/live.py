@@ -22,7 +22,9 @@ REST_S = 0.03
 async def measure(stage: Stage) -> list[Figure]:
     (_, token), (other, _) = stage.circle("live", 2).items()
     url, rounds = stage.human.url, 5 if stage.quick else 60
-    options = client_options(url, human_token(stage.home))
+    bearer = {"Authorization": f"Bearer {human_token(stage.home)}"}
+    options = client_options(url, None)
+    options["headers"] = bearer
     alone, told, fetched = [], [], []
     async with Caller.connect(url, token) as sender, httpx2.AsyncClient(**options) as http, AsyncExitStack() as stack:
         for _ in range(rounds):
@@ -30,9 +32,7 @@ async def measure(stage: Stage) -> list[Figure]:
             started = time.perf_counter()
             await sender.call("room_post", kind="note", body=body(), to=[other])
             alone.append(time.perf_counter() - started)
-        opening = (
-            connect(f"ws{url[4:]}/live", additional_headers=options["headers"], proxy=None) for _ in range(PAGES + 1)
-        )
+        opening = (connect(f"ws{url[4:]}/live", additional_headers=bearer, proxy=None) for _ in range(PAGES + 1))
         _stuck, *pages = [await stack.enter_async_context(each) for each in opening]
         await asyncio.gather(*map(_hear, pages))
         for _ in range(rounds):

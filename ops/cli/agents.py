@@ -9,11 +9,13 @@ from bus.refusals import Refusal, listing
 from bus.wire import Json, loads
 from ops.cli import completion
 from ops.cli.api import send
+from ops.cli.guard import require_own
 from ops.cli.options import AsJson, text_or_stdin
 from ops.cli.output import print_json
 from ops.client.config import server_url
-from ops.client.credentials import agent_token, saved_identities
+from ops.client.credentials import agent_token, saved_identities, token_file
 from ops.client.home import Home
+from ops.client.lineage import acting_as
 from ops.client.problem import Problem
 
 AsAgent = Annotated[
@@ -35,7 +37,8 @@ def call(
 ) -> None:
     """Run any tool as an agent, and print its result as JSON."""
     home, given = Home.find(), _parsed(text_or_stdin(arguments))
-    token = agent_token(home, identity or usual_identity(home))
+    require_own(home, name := token_file(home, identity or usual_identity(home)).name, tool)
+    token = agent_token(home, name)
     try:
         print_json(call_tool(server_url(home), token, tool, given))
     except Refusal as refusal:
@@ -63,7 +66,7 @@ def call_tool(url: str, token: str, tool: str, arguments: Json) -> Json:
 
 
 def usual_identity(home: Home) -> str:
-    if name := os.environ.get("AGENT_ROOM_IDENTITY", "").strip():
+    if name := acting_as(home) or os.environ.get("AGENT_ROOM_IDENTITY", "").strip():
         return name
     match saved_identities(home):
         case [only]:

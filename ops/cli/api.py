@@ -1,11 +1,11 @@
 """The signed-in human's session with the dashboard's API."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps
+from ops.cli.guard import require_human_decides
 from ops.client.config import server_url
 from ops.client.credentials import human_token
 from ops.client.home import Home
@@ -46,21 +46,19 @@ def connected(url: str, token: str) -> Iterator[Api]:
         yield Api(server)
 
 
+class _OwnApi(Api):
+    """The human's own, as opposed to one of a tenant that was made for a demo."""
+
+    def call(self, op: str, /, **arguments: object) -> Json:
+        require_human_decides(op, arguments)
+        return super().call(op, **arguments)
+
+
 @contextmanager
 def signed_in() -> Iterator[Api]:
-    refuse_in_session()
     home = Home.find()
-    with connected(server_url(home), human_token(home)) as api:
-        yield api
-
-
-def refuse_in_session() -> None:
-    if "AGENT_ROOM_SESSION" in os.environ:
-        raise Refusal(
-            Code.FORBIDDEN,
-            "This command is a human's, and this is an agent's session (AGENT_ROOM_SESSION is set). "
-            "Agents use the room tools; a human uses another terminal.",
-        )
+    with Server.at(server_url(home), human_token(home)) as server:
+        yield _OwnApi(server)
 
 
 def send(request: Callable[[Json], Json], arguments: Json) -> Json:

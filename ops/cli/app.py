@@ -10,11 +10,10 @@ from typer.core import TyperGroup
 
 from bus.refusals import Code, Refusal
 from bus.tokens import TOKEN, Prefix
-from ops.cli.api import refuse_in_session
+from ops.cli.guard import FOR_AGENTS, require_human
 from ops.cli.output import line, mode, print_json, stderr
 from ops.client.problem import Denied, Problem, Unreachable
 
-FOR_AGENTS = {"bridge", "call", "doctor", "hook", "ping", "waker"}  # all else refuses to run in an agent's session
 CODES = {Unreachable: Code.UNAVAILABLE, Denied: Code.FORBIDDEN}
 
 # Where each is in this package. Only the one that runs is imported, so the program starts sooner.
@@ -93,7 +92,7 @@ class _Root(TyperGroup):
         except Refusal as refusal:
             _report(**refusal.to_json())
         except Problem as problem:
-            _report(CODES.get(type(problem), "problem"), str(problem))
+            _report(next((code for kind, code in CODES.items() if isinstance(problem, kind)), "problem"), str(problem))
         except OSError as error:
             _report("problem", f"Cannot use {error.filename or 'a file'}: {error.strerror or error}. Check it.")
         raise Exit(1)
@@ -128,7 +127,7 @@ def _root(
         context.fail("A token is never an argument. `login` asks for it, or reads it from stdin.")
     if context.invoked_subcommand not in FOR_AGENTS:
         mode.json = "--json" in sys.argv  # until the command's own options are read
-        refuse_in_session()
+        require_human(sys.argv[1:3])
 
 
 def build(only: str | None = None) -> Typer:

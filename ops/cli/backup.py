@@ -1,6 +1,5 @@
 """`backup` and `restore`: a whole server in one file."""
 
-import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,18 +9,23 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
+from bus import files
 from bus.wire import Json
-from ops.cli.evidence import replacing
+from ops.cli.evidence import writing
 from ops.cli.options import AsJson
 from ops.cli.output import command, line, local_time, show, stderr, warn
+from ops.client.checkout import git_would_track
 from ops.client.home import Home
+from ops.client.problem import Problem
 
 if TYPE_CHECKING:
     from ops.server.backup_file import Manifest
 
 
 def backup(
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Or a folder. A dated name by default.")] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="Or a folder. By default, `backups` in the room's data folder.")
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The same as FILE.")] = None,
     _json: AsJson = False,
 ) -> None:
@@ -31,17 +35,15 @@ def backup(
 
     if file and output:
         raise BadParameter("Give FILE or -o, not both.")
-    home, path = Home.find(), _target(file or output or Path())
-    settings = load_settings(home)
-    with _working() as progress, replacing(path) as draft:
-        os.fchmod(draft.fileno(), 0o600)
+    settings = load_settings(home := Home.find())
+    path = _target(file or output or _own_folder(home))
+    with _working() as progress, writing(path) as draft:
         manifest = back_up(home, settings, draft, progress)
-        draft.flush()
     saved = _summary(path, manifest)
     show(
         saved,
         line(("Backed up", "bold green"), f" {_extent(saved)} to {path} ({saved['size_bytes'] / 1e6:,.2f} MB)"),
-        line("It holds the signing key and all that anyone wrote. Keep it private, and on another machine."),
+        line("It holds the signing key and all that anyone wrote. Keep it private, and copy it to another machine."),
     )
 
 
@@ -63,19 +65,34 @@ def restore(
     show(
         saved | {"stopped": True, "left_out": restored.left_out},
         line(("Restored", "bold green"), f" {_extent(saved)}, as of {local_time(saved['made_at'])}."),
-        line("All agents are stopped, because tokens that were revoked since then work again. Next:"),
+        line("What was revoked since then is not known, so all humans are signed out and all agents stopped. Next:"),
         command("up", why="start the room; it signs you in"),
-        command("identity list", why="review who has a token, humans too"),
-        command("identity revoke NAME", why="for each that should have none"),
-        command("resume server", why="let the agents work"),
+        command("resume server", why="choose from a list which agents come back"),
+        command("identity rotate NAME", why="for each human; NAME@TENANT for another tenant's admin"),
     )
 
 
+def _own_folder(home: Home) -> Path:
+    home.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder := home.data / "backups").mkdir(mode=0o700, exist_ok=True)
+    files.keep_from_git(folder)
+    return folder
+
+
 def _target(given: Path) -> Path:
+    from ops.server.backup_file import is_backup
+
     if given.is_dir():
-        return given / f"agent-room-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip"
+        given /= f"agent-room-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.zip"
     if str(given) in ("-", "/dev/stdout") or (given.exists() and not given.is_file()):
         raise BadParameter("A backup is written to a file, not to a pipe or a device.")
+    if given.exists() and given.stat().st_size and not is_backup(given):
+        raise Problem(f"{given} exists and is not a backup, so it was left alone. Choose another name.")
+    if git_would_track(given):
+        raise Problem(
+            f"No backup was made: git would track {given}, and a backup holds the signing key. Choose a place outside "
+            "the checkout or one that git ignores, or give no name."
+        )
     return given
 
 

@@ -1,17 +1,27 @@
 """`stop`, `resume`, `switches`, `drill` and `audit`: the kill switches, and the record of what was refused."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from bus import limits
+from bus.contract.directory import HELD_BY_RESTORE
+from bus.refusals import Refusal
 from bus.wire import Json
 from ops.cli import completion
 from ops.cli.api import signed_in
+from ops.cli.letting_in import held_by_restore, let_in
 from ops.cli.options import AsJson
 from ops.cli.output import command, line, local_time, say, show, table, warn
+from ops.client import standing
+from ops.client.config import server_url
+from ops.client.credentials import agent_token, saved_identities
+from ops.client.home import Home
+from ops.client.http import Server
+from ops.client.problem import Problem
 
 Level = Annotated[str, Argument(metavar="LEVEL", help="token, identity, circle, tenant or server.")]
 Name = Annotated[str | None, Argument(metavar="[NAME]", help="An agent, a token's id, a circle or a tenant.")]
@@ -28,6 +38,7 @@ def stop(
     """Stop agents. Once this returns, nothing more of theirs is read or committed."""
     with signed_in() as api:
         done = api.call("stop", level=level, name=name, reason=reason, release_claims=release_claims)
+    _tell_this_machine()
     released = f" Claims released: {done['released']}." if release_claims else ""
     verdict = line(("Stopped" if done["changed"] else "Already stopped:", "bold red"), f" {_named(done)}.{released}")
     show(done, verdict, command(f"resume {_named(done)}", "To undo it:"))
@@ -39,9 +50,13 @@ def resume(level: Level, name: Name = None, _json: AsJson = False) -> None:
     """Undo a stop. Wakers catch up by themselves."""
     with signed_in() as api:
         done = api.call("resume", level=level, name=name)
-        still_on = api.call("list_switches")["switches"]
-    verdict = line(("Resumed" if done["changed"] else "Was not stopped:", "bold green"), f" {_named(done)}.")
-    show(done, verdict, *(command(f"resume {_named(switch)}", "Still on:") for switch in still_on))
+        still_on = api.every("list_switches", "switches")["switches"]
+        say(line(("Resumed" if done["changed"] else "Was not stopped:", "bold green"), f" {_named(done)}."))
+        if done["level"] == "server" and (held := held_by_restore(still_on, api.call("status")["tenant"])):
+            still_on = [switch for switch in still_on if switch["reason"] != HELD_BY_RESTORE]
+            done["held"] = let_in(api, held)
+    _tell_this_machine()
+    show(done, *(command(f"resume {_named(switch)}", "Still on:") for switch in still_on))
 
 
 def switches(
@@ -104,6 +119,14 @@ def audit(
         for row in found
     ]
     show({"audit": found}, table(rows))
+
+
+def _tell_this_machine() -> None:
+    """Its hooks go by the last that they heard if the room goes away. Other machines hear it from their daemons."""
+    home = Home.find()
+    for identity in saved_identities(home)[: limits.INVITED]:
+        with suppress(Problem, Refusal), Server.at(server_url(home), agent_token(home, identity)) as server:
+            standing.ask(home, identity, server)
 
 
 def _named(switch: Json) -> str:

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Option, Typer
 
 from ops.cli.api import signed_in
-from ops.cli.evidence import replacing
+from ops.cli.evidence import writing
 from ops.cli.options import AsJson, Circle, InCircle, TaskId
-from ops.cli.output import command, line, local_time, mode, show, table
+from ops.cli.output import command, line, local_time, mode, shell_word, show, table
 
 keys = Typer(help="The keys that sign checkpoints.")
 
@@ -40,9 +40,11 @@ def proof(
     if str(output) == "-":
         sys.stdout.buffer.write(data)
         return
-    with replacing(output) as file:
+    with writing(output) as file:
         file.write(data)
-    check = command(f"verify --file {output} --key KEY", "Anyone can check it:", "KEY is what `key show` prints")
+    check = command(
+        f"verify --file {shell_word(output)} --key KEY", "Anyone can check it:", "KEY is what `key show` prints"
+    )
     show({"task": found["task"], "file": str(output)}, line(f"Wrote {output}"), check)
 
 

@@ -1,19 +1,21 @@
 """`circle`: making circles, and their settings and members."""
 
 import json
-from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from bus.identity import fold_name
+from bus.tokens import fingerprint
 from bus.wire import Json
 from ops.cli import completion
-from ops.cli.api import NO_CIRCLES, signed_in
-from ops.cli.issuing import receive
+from ops.cli.api import NO_CIRCLES, Api, signed_in
+from ops.cli.issuing import is_half_made, receiving
 from ops.cli.options import AsJson, Circle, InCircle, separated, setting
 from ops.cli.output import command, line, show, table
 from ops.client.credentials import token_file
 from ops.client.home import Home
+from ops.client.unfinished import attempt
 
 app = Typer(help="Make circles, and see their settings and members.")
 
@@ -27,11 +29,13 @@ def create(
     """Make a circle, with you as its Lead Link."""
     home = Home.find()
     files = {(file := token_file(home, agent)).name: file for agent in separated(agents) or ()}
-    with signed_in() as api:
+    with signed_in() as api, attempt(home, f"circle-{fingerprint(fold_name(name))[:16]}") as this:
         known = {each["name"] for each in api.every("list_identities", "identities")["identities"]} if files else ()
-        for agent in [agent for agent in files if agent not in known]:  # first, so that a failed try can be repeated
-            receive(files[agent], partial(api.call, "create_identity", name=agent))
-        made = api.call("create_circle", name=name)
+        for agent, file in files.items():  # first, so that a failed try can be repeated
+            if agent not in known or is_half_made(home, file):
+                with receiving(api, file, "create_identity", name=agent):
+                    pass
+        made = (this.resumed and _existing(api, name)) or api.call("create_circle", name=name)
         for agent in files:
             api.call("assign_role", circle=made["id"], identity=agent)
     show(
@@ -81,6 +85,13 @@ def members(name: Circle = None, circle: InCircle = None, _json: AsJson = False)
         found = api.every("members", "members", circle=name or circle)
     columns = ("name", "kind", "roles", "state", "listening")
     show(found, table([{column: member[column] for column in columns} for member in found["members"]]))
+
+
+def _existing(api: Api, name: str) -> Json | None:
+    circles = api.every("list_circles", "circles")["circles"]
+    return next(
+        ({"circle": each["name"], "id": each["id"]} for each in circles if each["name"] == fold_name(name)), None
+    )
 
 
 def _as_typed(settings: Json) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import time
@@ -154,7 +155,9 @@ class Play:
     def _sleeping_waker(self, name: str) -> Iterator[subprocess.Popen[str]]:
         self._step(f"{name} has nothing to do, and sleeps behind its waker")
         with TemporaryDirectory(prefix="agent-room-demo-") as folder:
-            save_agent_token(Home.at(Path(folder)), name, self._tokens[name])
+            save_agent_token(home := Home.at(Path(folder)), name, self._tokens[name])
+            if (pin := Home.find().certificate_file).exists():
+                shutil.copy(pin, home.certificate_file)
             program = [sys.executable, "-P", "-m", "ops", "waker", "--identity", name]
             env = os.environ | {"AGENT_ROOM_HOME": folder, "AGENT_ROOM_URL": self._lead.url}
             with subprocess.Popen(program, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as waker:

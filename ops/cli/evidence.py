@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, BinaryIO
 
-from typer import Option
+from typer import Exit, Option
 
+from bus import files
 from bus.refusals import Code, Refusal
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, Circle, InCircle
@@ -22,13 +22,14 @@ class Export:
 
     def __init__(self, api: Api, circle: str | None) -> None:
         self._api = api
+        self.fault: str | None = None  # why the log could not be signed
         try:
             found = api.call("get_checkpoint", circle=circle)
             self._signature = {"checkpoint": found["checkpoint"], "key": found["keys"][0]}
         except Refusal as refusal:
             if refusal.code is not Code.BLOCKED:  # a log that does not verify is evidence too
                 raise
-            warn(f"This export has no checkpoint. {refusal.message}")
+            self.fault = refusal.message
             found, self._signature = api.call("export_page", circle=circle, up_to=0), {}
         self.header = {name: found[name] for name in ("circle", "size", "head")}
 
@@ -63,15 +64,20 @@ def export(
         log = Export(api, name or circle)
         if output is None or str(output) in ("-", "/dev/stdout"):
             log.write_to(sys.stdout.buffer)
-            return
-        with replacing(output) as file:
-            log.write_to(file)
-    show(log.header | {"file": str(output)}, line(f"Wrote {log.header['size']} entries to {output}"))
+            output = None
+        else:
+            with writing(output) as file:
+                log.write_to(file)
+    if log.fault:
+        warn(f"The export was written, but has no checkpoint, so it will not verify. {log.fault}")
+        raise Exit(1)
+    if output:
+        show(log.header | {"file": str(output)}, line(f"Wrote {log.header['size']} entries to {output}"))
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """A private file that takes the place of `path` only once it is complete."""
     if path.exists() and not path.is_file():  # a pipe or a device must stay what it is
         with path.open("wb") as stream:
             yield stream
@@ -79,10 +85,5 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     path = path.resolve()
     if not os.access(path.parent, os.W_OK):
         raise Problem(f"Cannot write in {path.parent}. Make that folder, or choose another file.")
-    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
-        draft = Path(folder, path.name)
-        draft.touch(mode=path.stat().st_mode if path.exists() else 0o666)
-        with draft.open("wb") as file:
-            yield file
-            os.fsync(file.fileno())
-        draft.replace(path)
+    with files.replacing(path) as file:
+        yield file

@@ -10,7 +10,7 @@ from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json
 from ops.cli import completion, rotation
 from ops.cli.api import Api, signed_in
-from ops.cli.issuing import hand_over, handover_file, login_arguments, receive
+from ops.cli.issuing import SIGN_IN, hand_over, handover_file, login_arguments, receiving
 from ops.cli.options import AsJson, ShowToken, separated, setting
 from ops.cli.output import age, command, line, show, table
 from ops.client.credentials import token_file
@@ -25,7 +25,6 @@ Joins = Annotated[
     str | None,
     Option("--circle", "-c", metavar="CIRCLE", help="Yours, if you have one.", autocompletion=completion.circles),
 ]
-SIGN_IN = "They sign in, on their own machine, with:"
 
 
 @app.command()
@@ -48,9 +47,9 @@ def create(
         seat = seat_for(api, circle, role, kind)
         file = handover_file(home, name, me["tenant"]) if human or show_token else token_file(home, name)
         wanted = {"name": name, "kind": kind, "admin": admin, "ceiling": separated(ceiling)}
-        made = receive(file, lambda: api.call("create_identity", **wanted))
-        if seat:
-            _assign(api, made["name"], seat, file)
+        with receiving(api, file, "create_identity", **wanted) as made:
+            if seat:
+                _assign(api, made["name"], seat, file)
     place = f", {seat['role']} in {seat['circle']}." if seat else ". It is in no circle yet."
     if not seat:
         next_step = command(f"role assign {made['name']} --circle CIRCLE", "Add it to one:")
@@ -97,9 +96,8 @@ def create_tenant(
 ) -> None:
     """Make a tenant and its first admin. For the server's owner."""
     file = handover_file(Home.find(), admin, name)
-    with signed_in() as api:
-        made = receive(file, lambda: api.call("create_tenant", name=name, admin=admin))
-    headline = line("Made the tenant ", (made["tenant"], "bold"), f", with the admin {made['admin']}.")
+    with signed_in() as api, receiving(api, file, "create_tenant", name=name, admin=admin) as made:
+        headline = line("Made the tenant ", (made["tenant"], "bold"), f", with the admin {made['admin']}.")
     hand_over(made, file, headline, command(login_arguments(api.url, file), SIGN_IN), show_token=show_token)
 
 
@@ -110,7 +108,7 @@ def list_tenants(_json: AsJson = False) -> None:
         found = api.every("list_tenants", "tenants")
     rows = [
         {"tenant": t["name"], "identities": t["identities"], "circles": t["circles"], "made": age(t["created_at"])}
-        | {"found rooms": t["found_rooms"]}
+        | {"found rooms": t["found_rooms"], "admins": t["admins"]}
         for t in found["tenants"]
     ]
     show(found, table(rows))

@@ -13,13 +13,14 @@ from ops.cli import completion
 from ops.cli.agents import AsAgent, usual_identity
 from ops.cli.options import AsJson, separated
 from ops.cli.output import command, line, show
-from ops.client.config import server_url, warn_if_plain
+from ops.client.config import server_url
 from ops.client.credentials import agent_token
 from ops.client.home import Home
 from ops.client.install.client import Client, Outcome
 from ops.client.install.clients import known_clients
 from ops.client.install.git_hook import GitHook
 from ops.client.problem import Problem
+from ops.client.trust import require_encrypted
 
 GIT = "git"  # it belongs to one checkout, so it is done only when named
 Target = Client | GitHook
@@ -43,7 +44,7 @@ def install(names: Clients = None, identity: AsAgent = None, dry_run: DryRun = F
     agent = ""
     if clients.keys() != {GIT}:  # which runs as whoever commits
         agent_token(home, agent := fold_name(identity or usual_identity(home)))
-    warn_if_plain(server_url(home))
+        require_encrypted(server_url(home))
     results = _each(clients, lambda client: client.install(home, agent, dry_run))
     _report(results, dry_run, done="installed", needless="already installed", whose=f" as {agent}")
 

@@ -1,43 +1,41 @@
 """Receiving a new token. The room shows it only once, so it is on disk before anything else can fail."""
 
-import os
-import shlex
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.text import Text
 
 from bus.wire import Json
-from ops.cli.output import line, show
-from ops.client.credentials import token_file
+from ops.cli.api import Api
+from ops.cli.output import line, shell_word, show
+from ops.client.credentials import save_token, token_file
 from ops.client.home import Home
 from ops.client.problem import Problem
+from ops.client.unfinished import attempt
+
+SIGN_IN = "They sign in, on their own machine, with:"
 
 
 def handover_file(home: Home, name: str, tenant: str) -> Path:
     """For a token that is not an agent's on this machine, and so must stay out of `tokens/`."""
-    return home.config / "handover" / "@".join(token_file(home, each).name for each in (name, tenant))
+    return home.handover / "@".join(token_file(home, each).name for each in (name, tenant))
 
 
-def receive(file: Path, issue: Callable[[], Json]) -> Json:
-    """Have the room issue a token, but only once its file is certain to be new and writable."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    except FileExistsError:
-        raise Problem(f"{file} already holds a token. Choose another name, or move that file away.") from None
-    with os.fdopen(descriptor, "w", encoding="utf-8") as opened:
-        try:
-            opened.write(" " * 64)  # a full disk fails here, and not once the token exists
-            opened.flush()
-            made = issue()
-        except BaseException:
-            file.unlink()
-            raise
-        opened.seek(0)
-        opened.write(made["token"] + "\n")
-        opened.truncate()
-    return made
+def is_half_made(home: Home, file: Path) -> bool:
+    return (home.unfinished / _job(file)).exists()
+
+
+@contextmanager
+def receiving(api: Api, file: Path, op: str, /, **arguments: object) -> Iterator[Json]:
+    """Have the room make someone new, and save their token. Until the block ends, a second run does it all again."""
+    home = Home.find()
+    if file.exists() and not is_half_made(home, file):
+        raise Problem(f"{file} already holds a token. Choose another name, or move that file away.")
+    with attempt(home, _job(file)) as this:
+        made = api.call(op, **arguments, key=this.key)
+        save_token(home, file, made["token"])
+        yield made
 
 
 def hand_over(made: Json, file: Path, headline: Text, next_step: Text, *, show_token: bool) -> None:
@@ -51,4 +49,8 @@ def hand_over(made: Json, file: Path, headline: Text, next_step: Text, *, show_t
 
 
 def login_arguments(url: str, file: Path) -> str:
-    return f"login {url} < {shlex.quote(str(file))}"
+    return f"login {shell_word(url)} < {shell_word(file)}"
+
+
+def _job(file: Path) -> str:
+    return f"token-{file.name}"

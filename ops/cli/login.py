@@ -13,10 +13,12 @@ from bus.wire import Json
 from ops.cli.api import NO_CIRCLES, Api, connected, signed_in
 from ops.cli.options import AsJson, text_or_stdin
 from ops.cli.output import command, line, show, table, warn
-from ops.client.config import checked_url, server_url, warn_if_plain
-from ops.client.credentials import sign_in
+from ops.client.config import checked_url, server_url
+from ops.client.credentials import save_token
+from ops.client.enrolling import adopt, overruled
 from ops.client.home import Home
 from ops.client.problem import Problem
+from ops.client.trust import require_encrypted
 
 
 def login(
@@ -26,13 +28,14 @@ def login(
     """Sign in to a room. The token comes from a hidden prompt, or from stdin."""
     home = Home.find()
     url = checked_url(url) if url else server_url(home)
-    warn_if_plain(url)
-    with connected(url, token := _read_token()) as api:
+    require_encrypted(url)
+    adopt(home, url, token := _read_token())
+    with connected(url, token) as api:
         me = api.call("status")
-    sign_in(home, url, token)
+    save_token(home, home.login_file, token)
     show({"url": url, "name": me["name"], "tenant": me["tenant"]}, _who(me, url))
-    if (other := server_url(home)) != url:
-        warn(f"Commands will still go to {other}. Unset AGENT_ROOM_URL, or remove `url` from {home.config_file}.")
+    if notice := overruled(home, url):
+        warn(notice)
 
 
 def status(_json: AsJson = False) -> None:

@@ -1,22 +1,24 @@
 """`machine` and `join`: bringing another machine into the room with one pasted command."""
 
-from tempfile import TemporaryFile
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
 from bus.identity import Kind
 from bus.tokens import TOKEN, Prefix
+from bus.wire import Json
 from ops.cli import completion
 from ops.cli.api import signed_in
 from ops.cli.identities import Joins, seat_for
 from ops.cli.options import AsJson, separated
-from ops.cli.output import age, command, line, local_time, show, table, warn
-from ops.client.config import checked_url, is_loopback, pinned_url, server_url
-from ops.client.credentials import save_agent_token, saved_identities
-from ops.client.home import Home, write_private
+from ops.cli.output import age, command, line, local_time, shell_word, show, table, warn
+from ops.client.config import checked_url, is_loopback
+from ops.client.credentials import save_agent_token, save_token, saved_identities
+from ops.client.enrolling import adopt, follow, overruled
+from ops.client.home import Home
 from ops.client.http import Server
-from ops.client.problem import Problem
+from ops.client.problem import Problem, Stranger
+from ops.client.unfinished import attempt
 
 app = Typer(help="Invite other machines, and label or remove those that joined.")
 
@@ -37,14 +39,18 @@ def invite(
     _json: AsJson = False,
 ) -> None:
     """Print the command with which another machine gets its agents' tokens. It works once, for 15 minutes."""
+    if url and (given := checked_url(url)).startswith("http:") and not is_loopback(given):
+        raise BadParameter(f"Tokens never cross the network in clear. Use --url https{given.removeprefix('http')}")
     with signed_in() as api:
         address, seat = checked_url(url or api.url), seat_for(api, circle, role, Kind.AGENT)
         made = api.call("invite_machine", machine=label, identities=separated(identity), ceiling=separated(ceiling))
         for name in made["identities"] if circle or role else made["made"] if seat else ():
             api.call("assign_role", identity=name, **seat)
     if is_loopback(address) and not url:
-        warn(f"Only this machine reaches {address}. For another, run `up --host 0.0.0.0` and give --url here.")
-    joining = f"join {address} {made['invite']}"
+        warn(
+            f"Only this machine reaches {address}. For another, run `up --host 0.0.0.0` and give --url https://HOST:PORT."
+        )
+    joining = f"join {shell_word(address)} {made['invite']}"
     headline = line(f"Run this on {made['machine']}, once, before {local_time(made['expires_at'])}:")
     show(made | {"command": f"agent-room {joining}"}, headline, command(joining))
 
@@ -52,10 +58,10 @@ def invite(
 @app.command()
 def add(label: Label, _json: AsJson = False) -> None:
     """Put this machine on the map under this label. `up` and `join` do that by themselves."""
-    file = Home.find().sensor_file
+    file = (home := Home.find()).sensor_file
     with signed_in() as api:
         made = api.call("add_machine", machine=label)
-    write_private(file, made.pop("token") + "\n")
+    save_token(home, file, made.pop("token"))
     show(made, line("This machine is ", (made["machine"], "bold"), f" on the map. Its sensor's token is in {file}"))
 
 
@@ -86,20 +92,21 @@ def list_(_json: AsJson = False) -> None:
 
 def join(
     url: Annotated[str, Argument(metavar="URL")],
-    code: Annotated[str, Argument(metavar="INVITE", help="From `agent-room machine invite`.")],
+    code: Annotated[
+        str | None, Argument(metavar="[INVITE]", help="From `machine invite`. Leave it out if the room has only moved.")
+    ] = None,
     _json: AsJson = False,
 ) -> None:
-    """Exchange an invite for this machine's tokens."""
-    home, url, code = Home.find(), checked_url(url), code.strip()
-    if not (TOKEN.fullmatch(code) and code.startswith(Prefix.INVITE)):
-        raise BadParameter(f"That is no whole invite, which starts with {Prefix.INVITE}. Paste the command again.")
-    _prepare(home, url)
-    with Server.at(url, code) as server:
-        joined = server.request("POST", "/join")
-    for name, token in joined["tokens"].items():
-        save_agent_token(home, name, token)
-    write_private(home.sensor_file, joined["sensor"] + "\n")
-    write_private(home.url_file, url + "\n")
+    """Exchange an invite for this machine's tokens; or follow the room to a new address or certificate."""
+    home, url = Home.find(), checked_url(url)
+    if code is None:
+        follow(home, url)
+        moved = line("This machine now reaches its room at ", (url, "bold"), ". Start its running sessions again.")
+        show({"url": url, "identities": saved_identities(home)}, moved)
+        if notice := overruled(home, url):
+            warn(notice)
+        return
+    joined = _redeem(home, url, code.strip())
     names = list(joined["tokens"])
     show(
         {"url": url, "machine": joined["machine"], "identities": names},
@@ -108,11 +115,18 @@ def join(
     )
 
 
-def _prepare(home: Home, url: str) -> None:
-    """An invite works once, so whatever could keep its tokens from being saved or used must fail first."""
-    if (current := server_url(home)) != url and (
-        saved_identities(home) or home.login_file.exists() or pinned_url(home)
-    ):
-        raise Problem(f"This machine belongs to the room at {current}. For a second room, set another AGENT_ROOM_HOME.")
-    home.tokens.mkdir(mode=0o700, parents=True, exist_ok=True)
-    TemporaryFile(dir=home.tokens).close()
+def _redeem(home: Home, url: str, code: str) -> Json:
+    if not (TOKEN.fullmatch(code) and code.startswith(Prefix.INVITE)):
+        raise BadParameter(f"That is no whole invite, which starts with {Prefix.INVITE}. Paste the command again.")
+    if notice := overruled(home, url):
+        raise Problem(f"The invite was not used. {notice} For a second room, set another AGENT_ROOM_HOME.")
+    try:
+        adopt(home, url, code)
+    except Stranger:
+        raise Problem(f"At {url}, this invite is unknown, used or out of date. Ask an admin for a new one.") from None
+    with attempt(home, "join") as this, Server.at(url, code) as server:
+        joined = server.request("POST", "/join", {"key": this.key})
+        for name, token in joined["tokens"].items():
+            save_agent_token(home, name, token)
+        save_token(home, home.sensor_file, joined["sensor"])
+    return joined

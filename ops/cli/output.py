@@ -1,6 +1,7 @@
 """Printing: JSON for scripts, colour for a terminal, plain lines for a pipe. No text is ever read as markup."""
 
 import json
+import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -82,8 +83,13 @@ def line(*parts: str | tuple[str, str]) -> Text:
 
 
 def command(arguments: str, label: str = "", why: str = "") -> Text:
-    """A command to copy."""
+    """A command to copy. Whatever in it is not a name or an id goes through `shell_word`."""
     return line(f"{label} " if label else "  ", (f"agent-room {arguments}", "cyan"), (why and f"  # {why}", "dim"))
+
+
+def shell_word(text: object) -> str:
+    """A file's name or an address, as one argument of a command that is pasted into a shell."""
+    return shlex.quote(f"./{text}" if str(text).startswith("-") else str(text))
 
 
 def quoted(words: str | None, label: str = "") -> Text:

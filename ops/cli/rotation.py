@@ -5,12 +5,14 @@ from typing import Annotated
 from typer import Option
 
 from bus import limits
-from ops.cli.api import signed_in
-from ops.cli.issuing import hand_over, handover_file, login_arguments, receive
+from bus.identity import Kind, fold_name
+from ops.cli.api import Api, signed_in
+from ops.cli.issuing import SIGN_IN, hand_over, handover_file, login_arguments
 from ops.cli.options import AsJson, Identity, ShowToken
 from ops.cli.output import command, line, local_time, show
-from ops.client.credentials import token_file
+from ops.client.credentials import save_token, token_file
 from ops.client.home import Home
+from ops.client.unfinished import attempt
 
 
 def rotate(
@@ -22,26 +24,39 @@ def rotate(
     _json: AsJson = False,
 ) -> None:
     """Give an identity a new token. Its name, roles and claims stay."""
-    home = Home.find()
+    home, name = Home.find(), fold_name(name)
     with signed_in() as api:
         me = api.call("status")
-        file = handover_file(home, name, me["tenant"])
-        made = receive(file, lambda: api.call("rotate_token", identity=name, grace_s=grace))
-    next_step = command(login_arguments(api.url, file), "They sign in, on their own machine, with:")
-    if made["name"] == me["name"]:
-        file, next_step, show_token = file.replace(home.login_file), line("This CLI uses it from now on."), False
-    elif made["kind"] == "agent" and not show_token:
-        home.tokens.mkdir(mode=0o700, exist_ok=True)
-        file = file.replace(token_file(home, name))
-        next_step = line("Start its sessions again before then. On another machine, use `agent-room machine invite`.")
+        name = name.removesuffix(f"@{me['tenant']}")
+        if "@" in name:
+            _let_back_in(api, home, name, show_token=show_token)
+            return
+        # The old tokens end only once the new one is in its file, so an interruption locks nobody out.
+        made = api.call("rotate_token", identity=name, keep_old=True)
+        if name == me["name"]:
+            file, next_step, show_token = home.login_file, line("This CLI uses it from now on."), False
+        elif made["kind"] == Kind.AGENT and not show_token:
+            file = token_file(home, name)
+            next_step = line("Sessions here use it from now on. For another machine: agent-room machine invite")
+        else:
+            file = handover_file(home, name, me["tenant"])
+            next_step = command(login_arguments(api.url, file), SIGN_IN)
+        save_token(home, file, made["token"])
+        made |= api.call("finish_rotation", identity=name, token_id=made["token_id"], grace_s=grace)
     ends = f"end at {local_time(made['old_tokens_end_at'])}" if grace else "have ended"
-    hand_over(
-        made,
-        file,
-        line((made["name"], "bold"), f" has a new token. Its old ones {ends}."),
-        next_step,
-        show_token=show_token,
-    )
+    headline = line((made["name"], "bold"), f" has a new token. Its old ones {ends}.")
+    hand_over(made, file, headline, next_step, show_token=show_token)
+
+
+def _let_back_in(api: Api, home: Home, name: str, *, show_token: bool) -> None:
+    """An admin of another tenant, who has no token that works."""
+    admin, _, tenant = name.partition("@")
+    file = handover_file(home, admin, tenant)
+    with attempt(home, f"rotate-{file.name}") as this:
+        made = api.call("rotate_token", identity=name, grace_s=0, key=this.key)
+        save_token(home, file, made["token"])
+    headline = line((name, "bold"), " has a new token.")
+    hand_over(made, file, headline, command(login_arguments(api.url, file), SIGN_IN), show_token=show_token)
 
 
 def revoke(

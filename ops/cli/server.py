@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
+from urllib.parse import urlsplit
 
 from rich.text import Text
 from typer import Argument, Exit, Option
 
 from ops.cli.options import AsJson
-from ops.cli.output import command, line, mode, print_json, say, show, stderr, table, warn
-from ops.client.config import is_loopback
+from ops.cli.output import command, line, mode, print_json, say, show, stderr, table
 from ops.client.home import Home
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def up(
 
     home = Home.find()
     settings = load_settings(home, port=port, host=host)
-    run(home, settings, install=install, on_ready=lambda ready: _announce(ready, home, settings.host))
+    run(home, settings, install=install, on_ready=lambda ready: _announce(ready, home))
     say(line("The room has stopped."))
 
 
@@ -71,18 +71,27 @@ def bench(
         raise Exit(1)
 
 
-def _announce(ready: "Ready", home: Home, host: str) -> None:
-    if not is_loopback(f"//[{host}]" if ":" in host else f"//{host}"):
-        warn(f"Listening on {host}: other machines can connect, and tokens travel unencrypted. Put a TLS proxy first.")
+def _announce(ready: "Ready", home: Home) -> None:
     running = line(("The room is running", "bold green"), " at ", (ready.url, "bold"))
-    show(asdict(ready), running, *_next_steps(ready, home), line("Ctrl-C stops it."))
+    show(asdict(ready), running, *_for_other_machines(ready), *_next_steps(ready, home), line("Ctrl-C stops it."))
+
+
+def _for_other_machines(ready: "Ready") -> list[Text]:
+    if not ready.tls:
+        return []
+    address = f"https://THIS-HOST:{urlsplit(ready.url).port}"
+    lines = [line(f"Other machines reach it over TLS, at {address}")]
+    if ready.certificate_sha256:
+        lines.append(line("A browser there asks about its certificate. Accept only the one with this SHA-256:"))
+        lines.append(line((f"  {ready.certificate_sha256}", "dim")))
+    return lines
 
 
 def _next_steps(ready: "Ready", home: Home) -> list[Text]:
     if ready.signed_in_as is None:
         return [
             line("This CLI stays signed in to another room."),
-            line(f"To sign it in to this one, remove {home.login_file} and start again."),
+            line(f"To give that up and sign it in to this one, remove {home.url_file} and start again."),
         ]
     first = [
         command("demo", why="watch a task go from ask to sign-off"),

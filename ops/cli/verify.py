@@ -51,10 +51,16 @@ def verify(
         show(verdict, line(("The chain is broken", "bold red"), f" at {'' if broken.seq else 'its '}{broken}."))
         raise Exit(1) from None
     signer = trust.signer and str(trust.signer)
+    if not (signer or (trust.kept and trust.kept.size == found["size"])):
+        message = (
+            "Its entries follow each other, but it has no signed checkpoint, so it may have been cut or rewritten as a "
+            "whole. Export it again, or pass a checkpoint of its last entry with --checkpoint."
+        )
+        verdict = {"ok": False, "code": "unsigned", "message": message}
+        show(found | verdict, line(("The log is not signed", "bold red"), f". {message}"))
+        raise Exit(1)
     said = _story(found) if "task" in found else _extent(found)
-    if not signer:
-        said.append(line(("It is not signed, so it may have been cut or rewritten as a whole.", "yellow")))
-    elif file and not keys:
+    if signer and file and not keys:
         said.append(line(("It names its own key. To rule out a forgery, pass the server's with --key:", "yellow")))
     said += [line((f"Signed by {signer}", "dim"))] if signer else []
     said += [line(f"It extends your checkpoint of {trust.kept.size} entries.")] if trust.kept else []

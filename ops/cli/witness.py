@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from ops.cli.options import AsJson
-from ops.cli.output import age, command, line, say, show, table, warn
+from ops.cli.output import age, command, line, say, shell_word, show, table, warn
 from ops.client.home import Home
 from ops.client.problem import Problem, Unreachable
 
@@ -44,8 +44,11 @@ def witness(
         for each in found
         if each.alarm
         for way in (
-            command(f"verify {each.name} --checkpoint {rounds.note_file(home, each.circle)}", why="find the place"),
-            command(f"witness --accept {each.name}", why="if you know the cause"),
+            command(
+                f"verify {shell_word(each.name)} --checkpoint {shell_word(rounds.note_file(home, each.circle))}",
+                why="find the place",
+            ),
+            command(f"witness --accept {shell_word(each.name)}", why="if you know the cause"),
         )
     ]
     show({"circles": list(map(asdict, found))}, table(rows, "This machine keeps no checkpoint yet."), *ways)

@@ -8,10 +8,12 @@ import httpx2
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
+from bus import challenge
 from bus.refusals import Code, Refusal
 from bus.wire import Json, loads
 from ops.client.http import client_options
-from ops.client.problem import Denied, Problem, Unreachable
+from ops.client.problem import Denied, Problem
+from ops.client.trust import not_connected
 
 
 class Agent:
@@ -45,7 +47,7 @@ async def call_once(url: str, token: str, tool: str, arguments: Json) -> Json:
 
 async def _raise_refusal(response: httpx2.Response) -> None:
     """The door refuses before the SDK sees a request, and the SDK's client would drop its reason."""
-    if not response.is_error:
+    if not response.is_error or response.url.path.endswith(challenge.PATH):
         return
     try:
         refusal = Refusal.from_json(loads(await response.aread()))
@@ -58,7 +60,7 @@ def _explained(error: Exception, url: str) -> Exception:
     while isinstance(error, ExceptionGroup):  # the SDK's task groups wrap whatever passes through them
         error = error.exceptions[0]
     if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-        return Unreachable(url)
+        return not_connected(url, error)
     if isinstance(error, httpx2.HTTPError):
         return Refusal(Code.UNCONFIRMED, f"{url} stopped answering. Look whether this was done before you repeat it.")
     if isinstance(error, MCPError):

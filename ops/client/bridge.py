@@ -1,4 +1,4 @@
-"""`agent-room bridge`: an MCP server on stdin and stdout, for clients that cannot send a token over HTTP."""
+"""`agent-room bridge`: an MCP server on stdin and stdout, so that the client holds no token or certificate."""
 
 import argparse
 import asyncio
@@ -19,6 +19,7 @@ from bus.wire import Json, dumps, loads
 from ops.client.credentials import token_file
 from ops.client.daemon import control
 from ops.client.home import Home
+from ops.client.lineage import acting_as
 from ops.client.relay import Relay, error, refused
 from ops.client.sessions import Session
 
@@ -32,7 +33,11 @@ def main(arguments: list[str]) -> int:
     if any(map(TOKEN.search, arguments)):  # before a usage error can repeat it
         parser.error("A token is never an argument. Give the agent's name.")
     identity = token_file(home := Home.find(), parser.parse_args(arguments).identity).name
-    _enter(home, identity)
+    if (agent := acting_as(home)) is None:
+        _enter(home, identity)
+    elif agent and agent != identity:  # as when a client that was installed as one agent is launched as another
+        print(f"This is the session of {agent}, so the bridge acts as {agent}, not as {identity}.", file=sys.stderr)
+        identity = token_file(home, agent).name
     bridge = Bridge(Relay(home, identity))
     with start_blocking_portal() as portal:  # stdin is read here, since no event loop can wait on it on Windows
         for line in _lines(sys.stdin.buffer):

@@ -13,7 +13,7 @@ from bus.refusals import Code, Refusal
 from bus.wire import Json, loads
 from ops.client.feeds import Feed
 from ops.client.http import Server
-from ops.client.problem import Denied, Problem, Unreachable
+from ops.client.problem import Denied, Problem, Unreachable, Untrusted
 
 
 async def over_bus(url: str, token: str, bus_url: str) -> Feed:
@@ -62,7 +62,7 @@ async def _read_inbox(url: str, token: str) -> Json:
 
     try:
         return await asyncio.to_thread(read)
-    except Denied:
+    except (Denied, Untrusted):
         raise
     except (Refusal, Problem) as error:
         raise (Denied if isinstance(error, Refusal) and error.code is Code.FORBIDDEN else Unreachable)(url) from None

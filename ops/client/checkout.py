@@ -37,6 +37,14 @@ def git_path(folder: Path, name: str) -> Path | None:
     return (folder / path).resolve() if (path := _git(folder, "rev-parse", "--git-path", name)) else None
 
 
+def git_would_track(file: Path) -> bool:
+    """In a checkout that git cannot be asked about, it is taken to."""
+    file = file.resolve()
+    if not any((folder / ".git").exists() for folder in file.parents):
+        return False
+    return not _git(file.parent, "check-ignore", "--", f"./{file.name}")
+
+
 def _git(folder: Path, *arguments: str) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in REDIRECTING}
     command = ["git", "-C", str(folder), *arguments]

@@ -3,9 +3,7 @@
 import ipaddress
 import os
 import re
-import sys
 import tomllib
-from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -82,14 +80,3 @@ def is_loopback(url: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def is_plain_and_remote(url: str) -> bool:
-    return url.startswith("http:") and not is_loopback(url)
-
-
-@cache
-def warn_if_plain(url: str) -> None:
-    """Before a token is first sent there."""
-    if is_plain_and_remote(url):
-        print(f"Warning: {url} is not encrypted, so others on the network can read your token.", file=sys.stderr)

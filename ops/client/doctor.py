@@ -1,6 +1,5 @@
 """Checking the whole way from this machine to the room and back. What could not be checked never counts as well."""
 
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,13 +8,14 @@ from datetime import UTC, datetime
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 from ops.client.check import Check
-from ops.client.config import is_plain_and_remote, server_url
+from ops.client.config import server_url
 from ops.client.credentials import SENSOR_FIX, agent_token, human_token, saved_identities, sensor_token, token_file
 from ops.client.daemon.checks import check_daemon
 from ops.client.home import Home
 from ops.client.http import Server
 from ops.client.install.clients import check_installs
-from ops.client.problem import Denied, Problem
+from ops.client.lineage import acting_as, require_own
+from ops.client.problem import Denied, Problem, Untrusted
 from ops.client.sensor.setup import wants_load
 
 CLOCK_TOLERANCE_S = 30
@@ -23,8 +23,9 @@ CLOCK_TOLERANCE_S = 30
 
 def ping(home: Home, identity: str) -> list[Check]:
     """With the agent's own token if this machine has it, since that is what its sessions use; else as the human."""
+    require_own(home, token_file(home, identity).name)
     url, own = server_url(home), token_file(home, identity).exists() or not home.login_file.exists()
-    own |= "AGENT_ROOM_SESSION" in os.environ  # an agent's session never uses the human's token
+    own |= acting_as(home) is not None  # an agent's session never uses the human's token
     try:
         with Server.at(url, agent_token(home, identity) if own else human_token(home)) as server:
             answer = server.request("POST", "/ping") if own else server.api("ping", identity=identity)
@@ -35,17 +36,20 @@ def ping(home: Home, identity: str) -> list[Check]:
         return [refused, *(Check(leg, None, "not checked without a token") for leg in ("circle", "waker"))]
     if own and answer["identity"] != token_file(home, identity).name:
         raise Problem(f"{token_file(home, identity)} holds the token of {answer['identity']}. Rename the file.")
-    return [Check(**leg, fix="" if leg["ok"] else _fix(leg["check"], answer["identity"])) for leg in answer["checks"]]
+    checks = [Check(**leg, fix="" if leg["ok"] else _fix(leg["check"], answer["identity"])) for leg in answer["checks"]]
+    if answer["stopped"]:
+        checks[0] = replace(checks[0], fix=_fix("switch", identity))
+    return checks
 
 
 def examine(home: Home, identities: list[str]) -> Iterator[Check]:
     server = _server(home)
     yield from server
     if server[0].ok:
-        if home.login_file.exists() and "AGENT_ROOM_SESSION" not in os.environ:
-            yield _login(home)
+        if home.login_file.exists() and acting_as(home) is None:
+            yield from _login(home)
         yield _sensor(home)
-        for identity in identities or saved_identities(home):
+        for identity in identities or ([agent] if (agent := acting_as(home)) else saved_identities(home)):
             yield from (replace(check, check=f"{check.check} {identity}") for check in _agent(home, identity))
     else:
         yield Check("agents", None, "tokens, roles and wakers were not checked: news may be waiting")
@@ -63,12 +67,12 @@ def _server(home: Home) -> list[Check]:
         with Server.at(url := server_url(home), None) as server:
             ready = server.request("GET", "/readyz")
     except Problem as problem:
-        return [Check("server", False, "unreachable", str(problem))]
+        return [
+            Check("server", False, "not trusted" if isinstance(problem, Untrusted) else "unreachable", str(problem))
+        ]
     except Refusal as refusal:
         return [Check("server", False, f"reachable, but not ready. {refusal.message}", "read the server's log")]
     checks = [Check("server", True, f"{url} is ready", ms=round((time.perf_counter() - started) * 1000, 1))]
-    if is_plain_and_remote(url):
-        checks.append(Check("transport", None, "tokens travel unencrypted", "put a TLS proxy first, and use https://"))
     return [*checks, _clock(ready)]
 
 
@@ -80,12 +84,21 @@ def _clock(ready: Json) -> Check:
     return Check("clock", False, says, "turn on time synchronisation (NTP) on both machines")
 
 
-def _login(home: Home) -> Check:
+def _login(home: Home) -> Iterator[Check]:
     try:
         with Server.at(server_url(home), human_token(home)) as server:
-            return Check("login", True, f"signed in as {server.api('status')['name']}")
+            yield Check("login", True, f"signed in as {server.api('status')['name']}")
+            yield _signing_key(server)
     except (Problem, Refusal) as failure:
-        return Check("login", False, str(failure), "agent-room login")
+        yield Check("login", False, str(failure), "agent-room login")
+
+
+def _signing_key(server: Server) -> Check:
+    try:
+        server.api("list_keys")
+    except Refusal as refusal:
+        return Check("signing key", False, refusal.message)
+    return Check("signing key", True, "the server can sign its logs")
 
 
 def _sensor(home: Home) -> Check:
@@ -118,6 +131,7 @@ def _agent(home: Home, identity: str) -> list[Check]:
 def _fix(leg: str, identity: str) -> str:
     return {
         "token": f"an admin issues a new one: agent-room machine invite LABEL --identity {identity}",
+        "switch": "a human resumes it; `agent-room switches` shows which switch is on",
         "circle": f"agent-room role assign {identity} --circle CIRCLE",
         "waker": f"agent-room session {identity}; if one runs, its waker is back when its turn ends",
     }[leg]

@@ -2,13 +2,13 @@
 
 import os
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import platformdirs
 
+from bus import files
 from ops.client.problem import Problem
 
 APP = "agent-room"
@@ -44,6 +44,11 @@ class Home:
         return self.config / "server-url"
 
     @property
+    def certificate_file(self) -> Path:
+        """That server's own certificate, if it has one."""
+        return self.config / "server-certificate.pem"
+
+    @property
     def login_file(self) -> Path:
         """The signed-in human's token."""
         return self.config / "login"
@@ -57,6 +62,21 @@ class Home:
     def tokens(self) -> Path:
         """One file per agent, named after it, that holds its token."""
         return self.config / "tokens"
+
+    @property
+    def handover(self) -> Path:
+        """Tokens that were made here for other humans."""
+        return self.config / "handover"
+
+    @property
+    def unfinished(self) -> Path:
+        """A key for each command that was interrupted while it got a token."""
+        return self.config / "unfinished"
+
+    @property
+    def secrets(self) -> list[Path]:
+        """All in the config folder that holds a token, or can get one."""
+        return [self.login_file, self.sensor_file, self.tokens, self.handover, self.unfinished]
 
     @property
     def off_file(self) -> Path:
@@ -74,7 +94,4 @@ def read_text(path: Path) -> str:
 
 def write_private(path: Path, text: str) -> None:
     """Replace a file in one step, readable by its owner alone."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".", delete=False) as file:
-        file.write(text)
-    Path(file.name).replace(path)
+    files.save(path, text.encode(), durable=False)

@@ -17,13 +17,15 @@ from bus.refusals import Refusal
 from bus.wire import Json
 from ops.client.announced import Announced
 from ops.client.arguments import Parser
-from ops.client.config import server_url
+from ops.client.config import checked_url, server_url
 from ops.client.credentials import agent_token
 from ops.client.daemon import calls, control
 from ops.client.home import Home
+from ops.client.lineage import acting_as
 from ops.client.preferences import preferences
 from ops.client.problem import Problem
 from ops.client.sessions import Session, hooked_session, live_sessions
+from ops.client.trust import identify
 from ops.client.waker import next_wake, wake_now
 
 ROOMS_S = 3.0  # a session's start waits no longer for the names of its rooms
@@ -67,10 +69,12 @@ def wake(home: Home, identity: str, _: Json) -> int:
 
 
 def headers(home: Home, identity: str, _: Json) -> int:
-    """Hand the token to the client's MCP connection, so that it is in no config, argument or variable."""
+    """Hand the token to a client that calls `/mcp` itself, so that it is in no config, argument or variable."""
     if sys.stdout.isatty():
-        raise Problem("This hook hands a token to Claude Code, and prints none on a terminal.")
-    print(json.dumps({"Authorization": f"Bearer {agent_token(home, identity)}"}))
+        raise Problem("This hook hands a token to an MCP client, and prints none on a terminal.")
+    url = checked_url(os.environ.get("CLAUDE_CODE_MCP_SERVER_URL") or server_url(home))
+    identify(url, token := agent_token(home, identity))
+    print(json.dumps({"Authorization": f"Bearer {token}"}))
     return 0
 
 
@@ -100,8 +104,10 @@ def main(arguments: list[str], event: Json) -> int:
     parser.add_argument("--identity", default="", metavar="NAME", help="unless AGENT_ROOM_IDENTITY names another")
     parser.add_argument("--home", type=Path, metavar="FOLDER", help="in place of AGENT_ROOM_HOME")
     options = parser.parse_args(arguments)
-    home = Home.at(options.home) if options.home else Home.find()
-    identity = fold_name(os.environ.get("AGENT_ROOM_IDENTITY") or options.identity)
+    if options.home:
+        os.environ["AGENT_ROOM_HOME"] = str(options.home)
+    home = Home.find()
+    identity = acting_as(home) or fold_name(os.environ.get("AGENT_ROOM_IDENTITY") or options.identity)
     if options.event == "pre-commit":
         from ops.client.pre_commit import check_commit
 
@@ -109,7 +115,10 @@ def main(arguments: list[str], event: Json) -> int:
     if not identity:
         parser.error("Say which agent, with --identity or AGENT_ROOM_IDENTITY.")
     agent_token(home, identity)  # from here on, the name is known to be a name
-    return EVENTS[options.event](home, identity, event)
+    try:
+        return EVENTS[options.event](home, identity, event)
+    except Refusal as refusal:
+        raise Problem(refusal.message) from None
 
 
 def _rooms(home: Home, session: Session | None) -> list[Json]:

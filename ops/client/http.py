@@ -1,29 +1,64 @@
 """Calling the server over HTTP with a token."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 import httpx2
 
-from bus import limits
+from bus import challenge, limits
+from bus.challenge import Challenge
 from bus.refusals import Refusal
 from bus.wire import Json, dumps, loads
-from ops.client.config import is_loopback, warn_if_plain
-from ops.client.problem import Denied, Problem, Unreachable
+from ops.client import trust
+from ops.client.config import is_loopback
+from ops.client.problem import Denied, Problem
 
 TIMEOUT = httpx2.Timeout(limits.WAIT_S + 15, connect=5)
 
 
 def client_options(url: str, token: str | None) -> dict[str, Any]:
     """For an `httpx2` client. A token meant for this machine must not take a detour through a proxy."""
-    if token:
-        warn_if_plain(url)
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    options = {"base_url": url, "headers": headers, "timeout": TIMEOUT, "trust_env": not is_loopback(url)}
-    if url.startswith("https:"):  # without `trust_env`, httpx2 would ignore SSL_CERT_FILE too
-        options["verify"] = httpx2.create_ssl_context()
-    return options
+    trust.require_encrypted(url)
+    options = {"base_url": url, "timeout": TIMEOUT, "trust_env": not is_loopback(url)}
+    if context := trust.tls_context(url):
+        options["verify"] = context
+    return options | ({"auth": Guarded(url, token)} if token else {})
+
+
+class Guarded(httpx2.Auth):
+    """Adds the token to a request, but only after the room has shown that it issued it.
+
+    Over TLS it is asked once, since the certificate ties every later connection to it. On plain loopback any program
+    can take the port when the room stops, so it is asked each time.
+    """
+
+    def __init__(self, url: str, token: str) -> None:
+        self._url, self._token = url, token
+        self._known = False
+
+    def sync_auth_flow(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
+        if not self._known:
+            response = yield self._challenge(asked := Challenge(self._token), request)
+            self._judge(asked, response.status_code, response.read())
+        yield self._signed(request)
+
+    async def async_auth_flow(self, request: httpx2.Request) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        if not self._known:
+            response = yield self._challenge(asked := Challenge(self._token), request)
+            self._judge(asked, response.status_code, await response.aread())
+        yield self._signed(request)
+
+    def _challenge(self, asked: Challenge, before: httpx2.Request) -> httpx2.Request:
+        return httpx2.Request("POST", self._url + challenge.PATH, json=asked.question, extensions=before.extensions)
+
+    def _judge(self, asked: Challenge, status: int, body: bytes) -> None:
+        trust.judge(self._url, asked, status, body)
+        self._known = self._url.startswith("https:")
+
+    def _signed(self, request: httpx2.Request) -> httpx2.Request:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
 
 
 class Server:
@@ -55,8 +90,8 @@ class Server:
         try:
             content = None if body is None else dumps(body)
             response = self._http.request(method, path, content=content, headers=headers, timeout=timeout)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout):
-            raise Unreachable(self.url) from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise trust.not_connected(self.url, error) from None
         except httpx2.TransportError:
             raise Problem(f"{self.url} stopped answering. Look whether this was done before you repeat it.") from None
         return self._read(response)

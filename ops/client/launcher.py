@@ -14,6 +14,7 @@ from ops.client.home import Home
 from ops.client.hooks import STREAMING, reads_a_stream
 from ops.client.plugin import PLUGIN, SERVER, write_plugin
 from ops.client.preferences import preferences
+from ops.client.private_files import deny_rules
 from ops.client.problem import Problem
 from ops.client.sessions import Session, live_sessions
 
@@ -73,7 +74,8 @@ def _check(home: Home, identity: str) -> list[str]:
 
 def _run_claude(home: Home, identity: str, program: str, arguments: list[str], environment: dict[str, str]) -> int:
     write_plugin(folder := home.state / "plugins" / identity, home, identity)
-    command = [program, f"--plugin-dir={folder}", f"--allowedTools={ALLOWED}", *arguments]
+    denied = [f"--disallowedTools={rule}" for rule in deny_rules(home)]
+    command = [program, f"--plugin-dir={folder}", f"--allowedTools={ALLOWED}", *denied, *arguments]
     if reads_a_stream(arguments):
         environment |= {STREAMING: str(os.getpid())}
     if os.name == "posix":  # on Windows, exec would hand the console back to the shell

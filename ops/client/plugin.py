@@ -1,16 +1,12 @@
 """The Claude Code plugin that makes a session an agent of the room: MCP server, hooks and skills."""
 
 import json
-import os
-import shlex
 import shutil
-import subprocess
 import sysconfig
 from importlib.metadata import version
 from pathlib import Path
 
 from bus.wire import Json
-from ops.client.config import server_url
 from ops.client.home import APP, Home, write_private
 from ops.client.problem import Problem
 
@@ -46,17 +42,18 @@ def plugin_files(home: Home, identity: str) -> dict[str, str]:
             "description": "Ask, take approved tasks and deliver evidence in Agent Room; sleep until it needs you.",
             "author": {"name": "Agent Room"},
         },
-        ".mcp.json": {"mcpServers": {SERVER: _server(server_url(home), whose)}},
+        ".mcp.json": {"mcpServers": {SERVER: _server(home, identity)}},
         "hooks/hooks.json": {"hooks": _hooks(whose)},
     }
     skills = {f"skills/{skill.stem}/SKILL.md": skill.read_text(encoding="utf-8") for skill in SKILLS.glob("*.md")}
     return {name: json.dumps(document, indent=2) + "\n" for name, document in documents.items()} | skills
 
 
-def _server(url: str, whose: list[str]) -> Json:
-    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    helper = quoted([program(), "hook", "headers", *whose])
-    return {"type": "http", "url": f"{url}/mcp", "headersHelper": helper, "alwaysLoad": True}
+def _server(home: Home, identity: str) -> Json:
+    """The hooks announce the session, so the bridge is told that there is one. Claude Code fills in the `${...}`."""
+    env = {"AGENT_ROOM_SESSION": "1", "AGENT_ROOM_IDENTITY": f"${{AGENT_ROOM_IDENTITY:-{identity}}}"}
+    env |= {"AGENT_ROOM_HOME": str(home.config)} if home_option(home) else {}
+    return {"command": program(), "args": ["bridge", "--identity", identity], "env": env, "alwaysLoad": True}
 
 
 def _hooks(whose: list[str]) -> Json:

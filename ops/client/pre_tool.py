@@ -1,36 +1,41 @@
-"""The pre-tool hook: it halts a stopped agent and, if asked to, guards reserved files and tells of new posts."""
+"""The pre-tool hook. It halts a stopped agent, guards the room's own and reserved files, and can tell of new posts."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from bus.refusals import Refusal
+from bus.refusals import Refusal, Tried
 from bus.wire import Json
+from ops.client import attempts, standing
 from ops.client.drain import news_lines
 from ops.client.home import Home
 from ops.client.http import Server
 from ops.client.preferences import preferences
-from ops.client.problem import Denied, Problem
+from ops.client.private_files import reaches_for_one
+from ops.client.problem import Problem, Untrusted
 from ops.client.reserved import described, holding
 from ops.client.sessions import Session, hooked_session
 
-PATIENCE_S = 2.0
 EDIT_PATIENCE_S = 1.0
 AWAY = {"systemMessage": "Agent Room does not answer, so a kill switch would not stop this session."}
 UNCHECKED = {"systemMessage": "Agent Room could not tell whether this file is reserved, so the edit goes ahead."}
+PRIVATE = "Agent Room: the room's tokens, settings and data are not for agents. Use the room tools."
 
 
 def before_tool(home: Home, identity: str, event: Json, connect: Callable[[str], Server]) -> Json:
-    """What the hook prints. Fails open: a room that is away must not halt all work on this machine."""
+    """What the hook prints. While the room is away an agent works on, unless it was stopped when last heard of."""
     session = hooked_session(home, identity, event)
+    if reaches_for_one(home, event):
+        with suppress(Problem):
+            return _deny(PRIVATE + attempts.report(connect(identity), Tried.PRIVATE_FILE))
+        return _deny(PRIVATE)
     try:
-        standing = (server := connect(identity)).request("GET", "/standing", patience_s=PATIENCE_S)
-    except Denied:
-        return _halt(f"The token of {identity} has ended.")
-    except (Problem, Refusal):
-        return AWAY
-    if standing["stopped"]:
-        return _halt(f"A human has stopped this {standing['level']}.")
+        if why := standing.ask(home, identity, server := connect(identity)):
+            return _halt(why)
+    except (Problem, Refusal) as failure:
+        if why := standing.remembered(home, identity):
+            return _halt(f"{why} The room does not answer now, so that still holds.")
+        return {"systemMessage": f"Agent Room: {failure}"} if isinstance(failure, Untrusted) else AWAY
     try:
         wanted = preferences(home)
     except Problem as problem:

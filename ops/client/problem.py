@@ -10,6 +10,27 @@ class Unreachable(Problem):
         super().__init__(f"Cannot reach the room at {url}. Start it with `agent-room up`, or set AGENT_ROOM_URL.")
 
 
+class NoRoom(Unreachable):
+    """Something answers, such as a proxy whose room is away."""
+
+    def __init__(self, url: str, status: int) -> None:
+        Problem.__init__(self, f"{url} answered HTTP {status}. Is a room of this version running there?")
+
+
 class Denied(Problem):
     def __init__(self, url: str) -> None:
         super().__init__(f"The room at {url} does not accept this token. Check the address, or get a new token.")
+
+
+class Stranger(Denied):
+    """The room does not know the token at all, so it was never sent."""
+
+    def __init__(self, url: str) -> None:
+        message = (
+            f"The room at {url} did not issue this token, so it was not sent. Check the address, or get a new one."
+        )
+        Problem.__init__(self, message)
+
+
+class Untrusted(Problem):
+    """The way to the room is not encrypted, or ends at a certificate that this machine does not accept."""

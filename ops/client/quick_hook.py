@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> int:
 
 
 def read_event() -> Json:
-    """The session's process and folder, and the file that a tool is about to change. The rest stays here."""
+    """The session's process and folder, and the files and command that a tool is about to use. The rest stays here."""
     pid = os.environ.get("CLAUDE_PID", "")
     event: Json = {"pid": int(pid)} if pid.isdecimal() else {}
     try:
@@ -44,8 +44,13 @@ def read_event() -> Json:
         case {"cwd": str(folder)}:
             event["folder"] = folder
     match given:
-        case {"tool_name": str(tool), "tool_input": dict(inputs)} if isinstance(inputs.get(EDITS.get(tool)), str):
-            event["file"] = os.path.join(str(given.get("cwd", "")), inputs[EDITS[tool]])  # noqa: PTH118
+        case {"tool_name": str(tool), "tool_input": dict(inputs)}:
+            texts = {name: value for name, value in inputs.items() if isinstance(value, str)}
+            event["cwd"] = str(given.get("cwd", ""))
+            event["paths"] = [text for name, text in texts.items() if "path" in name.lower() or tool == "Glob"]
+            event["command"] = texts.get("command", "")
+            if EDITS.get(tool) in texts:
+                event["file"] = os.path.join(event["cwd"], texts[EDITS[tool]])  # noqa: PTH118
     return event
 
 

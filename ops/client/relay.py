@@ -13,7 +13,8 @@ from ops.client.config import server_url
 from ops.client.credentials import agent_token, token_file
 from ops.client.home import Home
 from ops.client.http import client_options
-from ops.client.problem import Problem, Unreachable
+from ops.client.problem import Denied, Problem
+from ops.client.trust import not_connected
 
 SERVER_ERROR = -32000
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"  # in every request since 2026-07-28, which has no handshake
@@ -52,8 +53,11 @@ class Relay:
         try:
             async with httpx2.AsyncClient(**client_options(url, token)) as http:
                 return await http.post("/mcp", content=body, headers=self._headers(request))
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError):
-            raise Refusal(Code.UNAVAILABLE, f"{Unreachable(url)} Nothing was done, and news may be waiting.") from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            message = f"{not_connected(url, error)} Nothing was done, and news may be waiting."
+            raise Refusal(Code.UNAVAILABLE, message) from None
+        except Problem as problem:
+            raise Refusal(Code.FORBIDDEN if isinstance(problem, Denied) else Code.UNAVAILABLE, str(problem)) from None
         except httpx2.HTTPError:
             message = f"{url} stopped answering. Look whether this was done before you repeat it."
             raise Refusal(Code.UNCONFIRMED, message) from None

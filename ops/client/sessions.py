@@ -12,6 +12,8 @@ import psutil
 from bus.wire import Json
 from ops.client.home import Home, write_private
 
+MARK = 0x524F4F4D << 24  # plus a session's process id; `lineage.py` says what it is for
+
 
 @dataclass(frozen=True, slots=True)
 class Session:
@@ -23,8 +25,15 @@ class Session:
     def enter(cls, home: Home, identity: str, pid: int) -> Self:
         """Note that this process is a session of this identity. Doing so again changes nothing."""
         folder = home.state / "sessions" / f"{identity}.{pid}.{birth_of(pid)}"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not folder.exists():
+            write_private(_signpost(home), json.dumps(str(home.state)))
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _mark(pid)
         return cls(identity, pid, folder)
+
+    @property
+    def birth(self) -> int | None:
+        return int(birth) if (birth := self.folder.suffix[1:]).isdecimal() else None
 
     @property
     def codex_mark(self) -> Path:
@@ -44,7 +53,7 @@ class Session:
             write_private(self.folder / "workplace", json.dumps(str(folder)))  # as JSON, any name can be written
 
     def is_alive(self) -> bool:
-        return (birth := birth_of(self.pid)) is not None and self.folder.suffix == f".{birth}"
+        return self.birth is not None and self.birth == birth_of(self.pid)
 
 
 def hooked_session(home: Home, identity: str, event: Json) -> Session | None:
@@ -61,13 +70,36 @@ def hooked_session(home: Home, identity: str, event: Json) -> Session | None:
 def live_sessions(home: Home) -> list[Session]:
     """What ended sessions left behind is removed on the way."""
     alive = []
-    for folder in (home.state / "sessions").glob("*.[0-9]*.*"):
-        identity, pid, _ = folder.name.split(".")
-        if (session := Session(identity, int(pid), folder)).is_alive():
+    for session in _sessions_in(home.state):
+        if session.is_alive():
             alive.append(session)
         else:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(session.folder, ignore_errors=True)
     return alive
+
+
+def known_sessions(home: Home) -> list[Session]:
+    """Those that use this home's tokens, even if a variable has moved the state folder since. Some may have ended."""
+    states = {home.state}
+    with suppress(OSError, ValueError):
+        states.add(Path(json.loads(_signpost(home).read_bytes())))
+    return [session for state in states for session in _sessions_in(state)]
+
+
+def _sessions_in(state: Path) -> list[Session]:
+    named = {folder: folder.name.split(".") for folder in (state / "sessions").glob("*.[0-9]*.*")}
+    return [Session(identity, int(pid), folder) for folder, (identity, pid, _) in named.items()]
+
+
+def _signpost(home: Home) -> Path:
+    return home.config / ".state-folder"
+
+
+def _mark(pid: int) -> None:
+    if psutil.LINUX:
+        with suppress(psutil.Error, OSError, ValueError):
+            process = psutil.Process(pid)
+            process.rlimit(psutil.RLIMIT_LOCKS, (MARK + pid, process.rlimit(psutil.RLIMIT_LOCKS)[1]))
 
 
 def birth_of(pid: int) -> int | None:

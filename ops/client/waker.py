@@ -10,17 +10,20 @@ from functools import partial
 from typing import NoReturn
 
 from bus.identity import fold_name
+from bus.refusals import Refusal
 from ops.client.announced import Announced
 from ops.client.arguments import Parser
-from ops.client.config import server_url, warn_if_plain
+from ops.client.config import server_url
 from ops.client.credentials import agent_token
 from ops.client.feeds import Feed, over_websocket
 from ops.client.home import Home
-from ops.client.problem import Denied, Problem, Unreachable
+from ops.client.problem import Denied, Problem, Stranger, Unreachable, Untrusted
+from ops.client.trust import require_encrypted
 from ops.client.wake_line import wake_line
 
 WAKE = 2
 RETRY_S = (0.25, 0.5, 1.0, 2.0, 4.0)
+STRANGER_S = 15
 LOOK_S = 0.4  # how often it looks at this machine: the OFF file, the token file, its session
 
 
@@ -30,7 +33,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--bus", metavar="URL", help="subscribe on NATS itself instead of through the edge")
     options = parser.parse_args(arguments)
     home, report = Home.find(), partial(print, flush=True)
-    warn_if_plain(server_url(home))
+    require_encrypted(server_url(home))
     asyncio.run(next_wake(home, fold_name(options.identity), Announced(), options.bus, report=report, then=wake_now))
     report(f"Waking is switched off on this machine. To switch it on, remove {home.off_file}")
     return 0
@@ -88,22 +91,32 @@ async def _listen(
                     failures = 0
                     if news := announced.news(notice):
                         return then(wake_line(identity, news["pointers"], news["dropped"]))
+        except (Stranger, Untrusted) as problem:  # the room may come back to this address, or `join` may find it
+            report(str(problem))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(_way_changes(home, identity, token), STRANGER_S)
         except Denied as problem:
             report(f"{problem} Waiting for the token file to change.")
-            await _token_changes(home, identity, token)
-        except Unreachable as problem:
+            await _way_changes(home, identity, token)
+        except (Unreachable, Refusal) as problem:
             if not failures:
                 report(f"{problem} Trying again.")
             await asyncio.sleep(RETRY_S[min(failures, len(RETRY_S) - 1)] * random.uniform(0.5, 1))
             failures += 1
 
 
-async def _token_changes(home: Home, identity: str, refused: str) -> None:
-    while True:
+async def _way_changes(home: Home, identity: str, refused: str) -> None:
+    """Until there is another token, or `join` has saved the room's address again."""
+    joined = _saved_at(home)
+    while _saved_at(home) == joined:
         with suppress(Problem):  # someone is in the middle of replacing it
             if agent_token(home, identity) != refused:
                 return
         await asyncio.sleep(LOOK_S)
+
+
+def _saved_at(home: Home) -> int | None:
+    return home.url_file.stat().st_mtime_ns if home.url_file.exists() else None
 
 
 def _feed(url: str, token: str, bus_url: str | None) -> Feed:

@@ -69,7 +69,7 @@ class Writer:
 
 class Reader:
     def __init__(self, path: Path, archive: ZipFile) -> None:
-        self._path = path
+        self.path = path
         self._archive = archive
         with _reading(path):
             text = self._small(MANIFEST)
@@ -92,17 +92,26 @@ class Reader:
     def chunks(self, table: str) -> Iterator[bytes]:
         """Damage shows at the latest when the last one has been read."""
         rows = 0
-        with _reading(self._path), self._archive.open(_member(table)) as member:
+        with _reading(self.path), self._archive.open(_member(table)) as member:
             while chunk := member.read(CHUNK_BYTES):
                 rows += chunk.count(b"\n")
                 yield chunk
         if rows != self.manifest.tables[table].rows:
-            raise _damaged(self._path)
+            raise _damaged(self.path)
 
     def _small(self, name: str) -> bytes:
         if self._archive.getinfo(name).file_size > SMALL_MEMBER_BYTES:
-            raise _damaged(self._path)
+            raise _damaged(self.path)
         return self._archive.read(name)
+
+
+def is_backup(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive, archive.open(MANIFEST) as manifest:
+            Versions.model_validate_json(manifest.read(SMALL_MEMBER_BYTES))
+    except DAMAGE:
+        return False
+    return True
 
 
 def _member(table: str) -> str:

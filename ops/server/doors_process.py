@@ -13,6 +13,7 @@ from anyio.abc import Process, TaskStatus
 from bus.wire import Json, dumps
 from ops.client.problem import Problem
 from ops.server.settings import Settings
+from ops.server.tls import TlsFiles
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +23,14 @@ RESTART_S = 1.0
 
 
 @asynccontextmanager
-async def doors_process(nats_url: str, listener: socket.socket, settings: Settings) -> AsyncIterator[None]:
+async def doors_process(
+    nats_url: str, listeners: list[socket.socket], settings: Settings, tls: TlsFiles | None
+) -> AsyncIterator[None]:
     """The port stays ours, so while the doors are started again, callers wait and are not turned away."""
     orders = {
         "nats_url": nats_url,
-        "listener": listener.fileno(),
+        "listeners": [listener.fileno() for listener in listeners],
+        "tls": tls,
         "credentials": settings.nats_credentials,
         "proxies": settings.proxies,
         "logging": {"level": settings.log_level, "log_format": settings.log_format},
@@ -54,7 +58,7 @@ async def _keep_open(orders: Json, task_status: TaskStatus[bool]) -> None:
 async def _running(orders: Json) -> AsyncIterator[tuple[Process, bool]]:
     """Its own session keeps Ctrl-C from it. Closing its stdin ends it, and so does our death."""
     env = {name: value for name, value in os.environ.items() if not name.upper().startswith(("AGENT_ROOM_", "PG"))}
-    starting = anyio.open_process(COMMAND, stderr=None, env=env, start_new_session=True, pass_fds=[orders["listener"]])
+    starting = anyio.open_process(COMMAND, stderr=None, env=env, start_new_session=True, pass_fds=orders["listeners"])
     async with await starting as process:
         assert process.stdin
         assert process.stdout

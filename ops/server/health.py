@@ -14,8 +14,9 @@ from bus import client
 from bus.connection import Connection
 from bus.contract.directory import CheckReady, ReadMetrics
 from bus.http import json_response, refusal_response
-from bus.refusals import Refusal, unavailable
+from bus.refusals import Code, Refusal, unavailable
 from bus.wire import Json
+from ops.server.greeter import is_loopback_address
 
 READY_S = 2.0
 STARTING = "This service is waiting for NATS or PostgreSQL."
@@ -25,7 +26,11 @@ Info("agent_room_build", "The version that this process runs").info({"version": 
 
 
 def health_routes(
-    bus: Connection | None, ready: Callable[[], Awaitable[Json]], more: Callable[[], Awaitable[str]] | None = None
+    bus: Connection | None,
+    ready: Callable[[], Awaitable[Json]],
+    more: Callable[[], Awaitable[str]] | None = None,
+    *,
+    local_metrics: bool = False,
 ) -> list[BaseRoute]:
     """`ready` raises a refusal if the service is not. `more` gives metrics to show beside this process's own."""
 
@@ -38,15 +43,17 @@ def health_routes(
         except Refusal as refusal:
             return refusal_response(refusal)
 
-    async def metrics(_: Request) -> Response:
+    async def metrics(request: Request) -> Response:
+        if local_metrics and not (request.client and is_loopback_address(request.client.host)):
+            return refusal_response(Refusal(Code.NOT_FOUND, "Metrics are shown only on the server's own machine."))
         CONNECTED.set(bool(bus and bus.connected))
         return Response(generate_latest().decode() + (await more() if more else ""), media_type=CONTENT_TYPE_LATEST)
 
     return [Route("/healthz", healthz), Route("/readyz", readyz), Route("/metrics", metrics)]
 
 
-def door_health(bus: Connection, *, relay: bool = False) -> list[BaseRoute]:
-    """With `relay`, the one host's metrics are shown too, since under `up` it has no port."""
+def door_health(bus: Connection, *, alone: bool = False) -> list[BaseRoute]:
+    """Under `up` the doors are `alone`: the host has no port for its metrics, and no proxy keeps them from others."""
 
     async def ready() -> Json:
         with anyio.move_on_after(READY_S):
@@ -58,7 +65,7 @@ def door_health(bus: Connection, *, relay: bool = False) -> list[BaseRoute]:
             return str((await client.ask(bus, ReadMetrics()))["metrics"])
         return ""
 
-    return health_routes(bus, ready, of_the_host if relay else None)
+    return health_routes(bus, ready, of_the_host if alone else None, local_metrics=alone)
 
 
 def starting_routes() -> list[BaseRoute]:

@@ -12,6 +12,7 @@ from bus import topology
 from bus.connection import BUS_ERRORS
 from ops.client.home import Home
 from ops.client.problem import Problem
+from ops.server import unfinished_restore
 from ops.server.connecting import NotUp, connected
 from ops.server.settings import Settings
 
@@ -32,6 +33,7 @@ NO_CLUSTER = 10074
 @asynccontextmanager
 async def actor_host(nats_url: str, database_url: str, settings: Settings, home: Home) -> AsyncIterator[Host]:
     with starting(settings):
+        unfinished_restore.require_none(settings.signing_in(home))
         await _migrate(database_url)
     async with connected(nats_url, "actors", settings.nats_credentials) as bus, AsyncExitStack() as stack:
         hosting = run_host(

@@ -1,23 +1,25 @@
 """`agent-room restore`: a backup into an empty home or database, in one transaction."""
 
 import asyncio
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from actors.clock import system_clock
-from actors.restoring import fork_circles, stop_agents
+from actors.restoring import end_access, fork_circles
 from actors.store.backup import Load
 from actors.store.database import Rejected
 from actors.store.migrate import SCHEMA
 from actors.verifier.keyring import Keyring
-from ops.client.home import Home, write_private
+from bus import files
+from ops.client.home import Home
 from ops.client.problem import Problem
+from ops.server import unfinished_restore as unfinished
 from ops.server.backup import Progress, given_database, using_postgres
 from ops.server.backup_file import Manifest, Reader
 from ops.server.private import private_servers
 from ops.server.settings import Settings
+from ops.server.unfinished_restore import Begun
 
 UNCHANGED = "Nothing was restored."
 
@@ -41,25 +43,44 @@ def restore(home: Home, settings: Settings, path: Path, progress: Progress, *, i
 
 
 async def _restore(url: str, reader: Reader, keyring: Keyring, progress: Progress, elsewhere: str) -> Restored:
+    earlier, this = (
+        unfinished.begun(keyring.folder),
+        Begun(file=reader.path.absolute(), made_at=reader.manifest.made_at),
+    )
     async with Load.open(url) as db:
-        if not await db.is_empty():
+        if await db.is_empty():
+            _require_unused(keyring, reader.keys, own_key=earlier is not None)
+            unfinished.begin(keyring.folder, this)
+            try:
+                await _fill(db, reader, keyring, progress)
+            except Problem:
+                if not keyring.file.exists():  # nothing at all is left of it, so `up` may make a new room
+                    unfinished.end(keyring.folder)
+                raise
+        elif not (earlier and earlier.made_at == this.made_at):  # or else only the note was left to remove
             raise Problem(f"The database is not empty, and a restore never overwrites. Set {elsewhere}.")
-        _require_unused(keyring, reader.keys)
-        await db.migrate_to(reader.manifest.schema_version)
-        try:
-            left_out = await _load(db, reader, progress)
-            await db.migrate_to(SCHEMA)
-            await fork_circles(db, system_clock())
-        except (Rejected, ValueError) as error:
-            raise _misfit(str(error) if isinstance(error, Rejected) else "a circle's state") from None
-        await stop_agents(db, reader.manifest.made_at)
-        if reader.keys:  # before the commit: a key without its room is no harm, and a retry accepts it
-            _save(keyring.file, reader.keys)
+        left_out = sorted(reader.manifest.tables.keys() - {table.name for table in await db.tables()})
         await db.commit()
+    unfinished.end(keyring.folder)
     return Restored(reader.manifest, left_out)
 
 
-async def _load(db: Load, reader: Reader, progress: Progress) -> list[str]:
+async def _fill(db: Load, reader: Reader, keyring: Keyring, progress: Progress) -> None:
+    await db.migrate_to(reader.manifest.schema_version)
+    try:
+        await _load(db, reader, progress)
+        await db.migrate_to(SCHEMA)
+        await fork_circles(db, system_clock())
+    except (Rejected, ValueError) as error:
+        raise _misfit(str(error) if isinstance(error, Rejected) else "a circle's state") from None
+    await end_access(db, reader.manifest.made_at, system_clock())
+    if reader.keys:
+        files.save(keyring.file, reader.keys.encode())
+    else:
+        keyring.file.unlink(missing_ok=True)  # that of an earlier try, with another backup
+
+
+async def _load(db: Load, reader: Reader, progress: Progress) -> None:
     tables, saved = await db.tables(), reader.manifest.tables
     async with db.filling(tables):
         for table in tables:
@@ -69,7 +90,6 @@ async def _load(db: Load, reader: Reader, progress: Progress) -> list[str]:
             if rows != copied.rows:
                 raise _misfit(f"the rows of {table.name}")
     await db.set_sequences(reader.manifest.sequences)
-    return sorted(saved.keys() - {table.name for table in tables})
 
 
 def _chunks(reader: Reader, table: str, step: str, progress: Progress) -> Iterator[bytes]:
@@ -78,17 +98,11 @@ def _chunks(reader: Reader, table: str, step: str, progress: Progress) -> Iterat
         progress(step, len(chunk), reader.size_bytes)
 
 
-def _require_unused(keyring: Keyring, keys: str | None) -> None:
+def _require_unused(keyring: Keyring, keys: str | None, *, own_key: bool) -> None:
     """Another key would be lost, and a checkpoint signed after the backup would fail every check."""
-    another_key = keyring.file.exists() and keyring.file.read_bytes() != (keys or "").encode()
+    another_key = not own_key and keyring.file.exists() and keyring.file.read_bytes() != (keys or "").encode()
     if another_key or any(keyring.folder.glob("signed/*")):
         raise Problem(f"{keyring.folder} holds a room's key or checkpoints. Move it away, and keep it. {UNCHANGED}")
-
-
-def _save(file: Path, text: str) -> None:
-    write_private(file, text)
-    with file.open("rb") as saved:
-        os.fsync(saved.fileno())
 
 
 def _misfit(what: str) -> Problem:

@@ -72,7 +72,7 @@ async def _run(process: _Process) -> None:
 async def _serve(process: _Process, make_way: Step, ready: anyio.Event, stopping: anyio.Event) -> None:
     async with _patiently(process.open) as routes:
         await make_way()
-        async with serve_http(process.listener, routes, trusted_proxies=process.trusted_proxies, closing_s=CLOSING_S):
+        async with serve_http([process.listener], routes, trusted_proxies=process.trusted_proxies, closing_s=CLOSING_S):
             ready.set()
             process.on_ready(url_of(process.listener))
             await stopping.wait()
@@ -87,7 +87,7 @@ async def _say_starting(listener: socket.socket, task_status: TaskStatus[Step]) 
         await gone.wait()
 
     with listener.dup() as copy:
-        async with serve_http(copy, starting_routes()):
+        async with serve_http([copy], starting_routes()):
             task_status.started(make_way)
             await opened.wait()
     gone.set()

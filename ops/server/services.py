@@ -22,6 +22,7 @@ from ops.client.problem import Problem
 from ops.server.connecting import connected
 from ops.server.health import door_health, health_routes
 from ops.server.hosting import actor_host, starting
+from ops.server.identify import Identify
 from ops.server.settings import Settings, revealed
 from ops.server.up import login_name
 
@@ -33,6 +34,8 @@ Service = Literal["actors", "edge", "dashboard"]
 def open_service(
     service: Service, home: Home, settings: Settings, *, sign_in: bool
 ) -> AbstractAsyncContextManager[list[BaseRoute]]:
+    if settings.tls_cert_file:
+        raise Problem("`serve` speaks plain HTTP behind your proxy, so give the certificate to that proxy.")
     nats_url = _required(settings.nats_url, "NATS", "nats://HOST:4222")
     if service == "actors":
         database_url = _required(settings.database_url, "DATABASE", "postgresql://USER:PASSWORD@HOST/NAME")
@@ -85,7 +88,7 @@ async def _door(service: Service, nats_url: str, settings: Settings) -> AsyncIte
         _ending_with(bus),
         door_routes(bus) as routes,
     ):
-        yield [*routes, *door_health(bus)]
+        yield [*routes, Identify(bus).route(), *door_health(bus)]
 
 
 @asynccontextmanager

@@ -19,6 +19,7 @@ from bus.repos import origin_named
 from ops.client.config import DEFAULT_PORT, read_config
 from ops.client.home import Home
 from ops.client.problem import Problem
+from ops.server.tls import TlsFiles
 
 CLIENT_SETTINGS = {"url", "fleet", "chat", "hooks"}  # in the same file, but not the server's
 
@@ -28,6 +29,8 @@ class Settings(BaseSettings):
 
     host: str = Field("127.0.0.1", description="The address to listen on")
     port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="The port of both doors; 0 picks a free one")
+    tls_cert_file: FilePath | None = Field(None, description="For `up`, instead of its own; read again when renewed")
+    tls_key_file: FilePath | None = Field(None, description="Its key, unless `tls_cert_file` holds that too")
     owner: NewName | None = Field(None, description="The first human's name; by default your login name")
     nats_url: SecretStr | None = Field(None, description="Your own NATS, instead of a private one")
     database_url: SecretStr | None = Field(None, description="Your own PostgreSQL, instead of a private one")
@@ -86,6 +89,14 @@ class Settings(BaseSettings):
         files = self.nats_creds_file, self.nats_ca_file, self.nats_cert_file, self.nats_key_file
         secrets = revealed(self.nats_password), revealed(self.nats_token)
         return Credentials(self.nats_user, *secrets, *(str(file) if file else None for file in files))
+
+    @property
+    def tls_files(self) -> TlsFiles | None:
+        if self.tls_key_file and not self.tls_cert_file:
+            raise Problem("AGENT_ROOM_TLS_KEY_FILE needs its certificate. Set AGENT_ROOM_TLS_CERT_FILE too.")
+        if not self.tls_cert_file:
+            return None
+        return TlsFiles(str(self.tls_cert_file.absolute()), str((self.tls_key_file or self.tls_cert_file).absolute()))
 
     @property
     def proxies(self) -> list[str]:

@@ -12,8 +12,8 @@ import anyio
 
 from actors.directory import Directory
 from bus.identity import NAME, RESERVED_NAMES, fold_name
-from ops.client.credentials import human_token, sign_in
-from ops.client.home import Home, read_text, write_private
+from ops.client.credentials import held_tokens, human_token, remember_room, save_token, sensor_token
+from ops.client.home import Home, read_text
 from ops.client.problem import Problem
 from ops.server.doors_process import doors_process
 from ops.server.hosting import actor_host
@@ -21,7 +21,8 @@ from ops.server.logs import start_logging
 from ops.server.private import private_servers
 from ops.server.private.server import Server
 from ops.server.settings import Settings, revealed
-from ops.server.web import GC_ROUNDS, GC_THRESHOLD, listen, url_of
+from ops.server.tls import Tls, own_files
+from ops.server.web import GC_ROUNDS, GC_THRESHOLD, is_local, listening, url_of
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,9 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Ready:
     url: str
     first_run: bool
-    signed_in_as: str | None  # None if this CLI is signed in to another room, which is left as it is
+    signed_in_as: str | None  # None if this home belongs to another room, which is left as it is
+    tls: bool = False
+    certificate_sha256: str | None = None  # of the room's own certificate
 
 
 def up(home: Home, settings: Settings, *, install: bool, on_ready: Callable[[Ready], None]) -> None:
@@ -45,11 +48,11 @@ def up(home: Home, settings: Settings, *, install: bool, on_ready: Callable[[Rea
     nats_url, database_url = revealed(settings.nats_url), revealed(settings.database_url)
     with (
         private_servers(home.data, nats=not nats_url, postgres=not database_url, install=install) as own,
-        listen(settings.host, settings.port) as listener,
+        listening(settings.host, settings.port) as listeners,
     ):
         urls = nats_url or own.nats_url or "", database_url or own.database_url or ""
         watched: list[Server] = [server for server in (own.nats, own.postgres) if server]
-        anyio.run(_serve, home, settings, urls, listener, watched, on_ready, backend_options={"use_uvloop": True})
+        anyio.run(_serve, home, settings, urls, listeners, watched, on_ready, backend_options={"use_uvloop": True})
         for stop in STOP_SIGNALS:  # an impatient second Ctrl-C must not cut PostgreSQL's shutdown short
             signal.signal(stop, signal.SIG_IGN)
 
@@ -58,17 +61,22 @@ async def _serve(
     home: Home,
     settings: Settings,
     urls: tuple[str, str],
-    listener: socket.socket,
+    listeners: list[socket.socket],
     watched: list[Server],
     on_ready: Callable[[Ready], None],
 ) -> None:
     nats_url, database_url = urls
+    tls_files = settings.tls_files or (None if all(map(is_local, listeners)) else own_files(home.data))
+    tls = Tls(tls_files) if tls_files else None  # here too, so that a wrong file is named before anything starts
     with anyio.open_signal_receiver(*STOP_SIGNALS) as signals:
         async with (
             actor_host(nats_url, database_url, settings, home) as host,
-            doors_process(nats_url, listener, settings),
+            doors_process(nats_url, listeners, settings, tls_files),
         ):
-            on_ready(await _sign_in(home, host.directory, settings.owner or login_name(), url_of(listener)))
+            url, token = url_of(listeners[0]), await host.directory.found_server(settings.owner or login_name())
+            name = await _sign_in(home, host.directory, url, token)
+            own = tls.fingerprint if tls and tls.own_certificate else None
+            on_ready(Ready(url, token is not None, name, tls is not None, own))
             async with anyio.create_task_group() as tasks:
                 for server in watched:
                     tasks.start_soon(_keep_running, server)
@@ -76,23 +84,25 @@ async def _serve(
                 tasks.cancel_scope.cancel()
 
 
-async def _sign_in(home: Home, directory: Directory, owner: str, url: str) -> Ready:
-    """Sign this CLI in, unless it is signed in to a room elsewhere."""
-    token = await directory.found_server(owner)
-    name = await directory.holder_of(_saved_token(home))
-    if name:
-        write_private(home.url_file, url + "\n")
-    elif not (home.login_file.exists() and home.url_file.exists()) or read_text(home.url_file).strip() == url:
-        sign_in(home, url, token or await directory.sign_in_owner())
-        name = await directory.holder_of(human_token(home))
-    if token and name:
-        write_private(home.sensor_file, await directory.enrol_own_machine(OWN_MACHINE) + "\n")
-    return Ready(url, first_run=token is not None, signed_in_as=name)
+async def _sign_in(home: Home, directory: Directory, url: str, founders_token: str | None) -> str | None:
+    """Sign this CLI in, unless the home belongs to a room elsewhere. `login` is written last, so a run that was
+    interrupted does all of this again."""
+    if (held := held_tokens(home)) and home.url_file.exists() and read_text(home.url_file).strip() != url:
+        issued_here = [await directory.issued(token) for token in held]
+        if not any(issued_here):
+            return None
+    remember_room(home, url)
+    if name := await directory.holder_of(_saved(human_token, home)):
+        return name
+    if not await directory.holder_of(_saved(sensor_token, home)):
+        save_token(home, home.sensor_file, await directory.enrol_own_machine(OWN_MACHINE))
+    save_token(home, home.login_file, token := founders_token or await directory.sign_in_owner())
+    return await directory.holder_of(token)
 
 
-def _saved_token(home: Home) -> str:
+def _saved(token_of: Callable[[Home], str], home: Home) -> str:
     try:
-        return human_token(home)
+        return token_of(home)
     except Problem:
         return ""
 

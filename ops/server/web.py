@@ -1,9 +1,9 @@
-"""Serving routes over HTTP on one port."""
+"""Serving routes on one port."""
 
 import asyncio
 import gc
 import socket
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 
 import anyio
@@ -12,9 +12,12 @@ from starlette.applications import Starlette
 from starlette.routing import BaseRoute
 
 from ops.client.problem import Problem
+from ops.server.greeter import Greeter, is_loopback_address
+from ops.server.tls import Tls
 
 CLOSING_S = 2.0
 LOOPBACK = ("127.0.0.1", "::1")
+EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # each with its loopback address
 BACKLOG = 2048
 GC_THRESHOLD = 50_000  # at Python's 700, every request in flight is scanned again and again
 GC_ROUNDS = 1, 1  # between older collections; at 10 and 10, what closed connections leave piles up for a long time
@@ -29,10 +32,27 @@ def listen(host: str, port: int) -> socket.socket:
         raise Problem(f"Cannot listen on {host}:{port}: {why}. Choose another --port or --host.") from None
 
 
+def is_local(listener: socket.socket) -> bool:
+    """Whether only this machine can connect to it."""
+    return is_loopback_address(listener.getsockname()[0])
+
+
+@contextmanager
+def listening(host: str, port: int) -> Iterator[list[socket.socket]]:
+    """The first listener is one that this machine reaches on loopback, where it needs no certificate."""
+    with listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if is_local(listener) or address in EVERYWHERE:
+            yield [listener]
+        else:
+            with listen(LOOPBACK[0], port) as local:
+                yield [local, listener]
+
+
 def url_of(listener: socket.socket) -> str:
     """The address by which this machine reaches the listener."""
     host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    host = EVERYWHERE.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
@@ -40,6 +60,10 @@ class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, closing_s: float) -> None:
         super().__init__(config)
         self._closing_s = closing_s
+
+    def new_protocol(self) -> asyncio.Protocol:
+        factory: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        return factory(config=self.config, server_state=self.server_state, app_state={})
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -58,9 +82,10 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serve_http(
-    listener: socket.socket,
+    listeners: Sequence[socket.socket],
     routes: Sequence[BaseRoute],
     *,
+    tls: Tls | None = None,
     trusted_proxies: Sequence[str] = LOOPBACK,
     closing_s: float = CLOSING_S,
 ) -> AsyncIterator[None]:
@@ -80,7 +105,14 @@ async def serve_http(
     )
     server = _Server(config, closing_s)
     gc.set_threshold(GC_THRESHOLD, *GC_ROUNDS)
+    config.load()
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(server.serve, [listener])
-        yield
+        tasks.start_soon(server.serve, [] if tls else list(listeners))
+        async with anyio.create_task_group() as greeting:
+            if tls:
+                greeter = Greeter(tls, server.new_protocol)
+                for listener in listeners:
+                    greeting.start_soon(greeter.accept, listener)
+            yield
+            greeting.cancel_scope.cancel()
         server.should_exit = True

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import stat
 import threading
 import uuid
@@ -16,15 +17,18 @@ import httpx2
 import pytest
 
 from actors.store import migrate
-from ops.client.http import client_options
-from ops.client.problem import Problem
+from ops.client.http import Server, client_options
+from ops.client.problem import Denied, Problem
 from ops.server import backup_file
 from ops.server.backup import back_up
 from ops.server.backup_file import Reader
 from ops.server.restore import restore
 from ops.server.settings import Settings
+from tests.checkouts import git
+from tests.databases import empty_database, sql
 from tests.processes import Machine
 from tests.room import Agent, refused
+from tests.terminal import on_terminal
 from tests.waiting import until
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "backup-format-1.zip"
@@ -41,17 +45,6 @@ def agent_posts(machine, token, body):
             return await Agent(http, "worker", token).post(kind="note", body=body)
 
     return asyncio.run(post())
-
-
-def sql(url, statement):
-    async def run():
-        connection = await asyncpg.connect(url)
-        try:
-            return await connection.fetchval(statement)
-        finally:
-            await connection.close()
-
-    return asyncio.run(run())
 
 
 def members_of(path):
@@ -96,16 +89,12 @@ def load_on(machine, writers=3):
 
 @pytest.fixture
 def database(servers):
-    """An empty one, whose owner is no superuser."""
-    name, address = f"room_{uuid.uuid4().hex}", urlsplit(servers.database_url)
-    sql(servers.database_url, f"CREATE ROLE {name} LOGIN PASSWORD '{(password := uuid.uuid4().hex)}'")
-    sql(servers.database_url, f"CREATE DATABASE {name} OWNER {name}")
-    return f"postgresql://{name}:{password}@{address.hostname}:{address.port}/{name}"
+    return empty_database(servers)
 
 
 def test_a_backup_under_load_restores_verifies_and_works_after_resume(machine, tmp_path):
     file = tmp_path / "room.zip"
-    file.write_text("an older backup")
+    shutil.copy(FIXTURE, file)
     with Machine(tmp_path / "old", AGENT_ROOM_LIMITS="bench") as old:
         old.up()
         with old.api() as api:
@@ -133,12 +122,15 @@ def test_a_backup_under_load_restores_verifies_and_works_after_resume(machine, t
         after = api.api("get_checkpoint")
         assert after["keys"] == before["keys"]
         assert after["checkpoint"].splitlines()[0] != before["checkpoint"].splitlines()[0]
-        [switch] = api.api("list_switches")["switches"]
-        assert switch["level"] == "server"
-        assert "Restored from a backup" in switch["reason"]
+        server, agent = api.api("list_switches")["switches"]
+        assert (server["level"], agent["name"]) == ("server", "worker")
+        assert "Restored from a backup" in server["reason"]
     with refused("stopped"):
         agent_posts(machine, token, "Too early")
-    machine.run("resume", "server")
+    assert machine.json("resume", "server")["held"] == ["worker"]
+    with refused("stopped"):
+        agent_posts(machine, token, "Revoked since the backup")
+    machine.run("resume", "identity", "worker")
     assert agent_posts(machine, token, "Back at work")["seq"] > saved["entries"] + 1
 
 
@@ -147,7 +139,8 @@ def test_a_stopped_room_is_backed_up_and_never_overwritten(machine, tmp_path):
     assert "not empty" in machine.run("restore", FIXTURE, code=1).stderr
     second = machine.json("backup", cwd=tmp_path)
     assert second["entries"] == first["entries"] + first["circles"]
-    assert members_of(tmp_path / second["file"])["keys.json"] == members_of(FIXTURE)["keys.json"]
+    assert Path(second["file"]).parent == machine.home.data / "backups"
+    assert members_of(second["file"])["keys.json"] == members_of(FIXTURE)["keys.json"]
     assert not (machine.home.data / "postgres" / "cluster" / "postmaster.pid").exists()
 
 
@@ -216,7 +209,7 @@ def test_a_restore_that_fails_half_way_leaves_nothing(machine, database, tmp_pat
         with pytest.raises(Problem, match="does not fit"):
             restore(machine.home, settings, unfit, quietly, install=False)
     assert sql(database, "SELECT to_regclass('migrations')") is None
-    assert not settings.signing_in(machine.home).exists()
+    assert list(settings.signing_in(machine.home).iterdir()) == []
 
 
 @pytest.mark.parametrize("name", ["keys.json", "signed/a-circle"])
@@ -265,11 +258,84 @@ def test_a_backup_with_parts_missing_or_from_a_later_version_says_so(tmp_path, c
 
 
 def test_a_backup_that_fails_keeps_the_last_one_and_shows_no_password(machine, database, tmp_path):
-    (file := tmp_path / "room.zip").write_text("the last one")
+    shutil.copy(FIXTURE, file := tmp_path / "room.zip")
     wrong = database.replace(urlsplit(database).password, "hunter22")
     for url, said in (("", "There is no room"), (database, "holds no room"), (wrong, "Cannot use PostgreSQL")):
         error = machine.run("backup", "-o", file, code=1, env={"AGENT_ROOM_DATABASE_URL": url}).stderr
         assert said in error
         assert "hunter22" not in error
-    assert file.read_text() == "the last one"
+    assert file.read_bytes() == FIXTURE.read_bytes()
     assert sorted(each.name for each in tmp_path.iterdir()) == ["home", "room.zip"]
+
+
+def test_after_a_restore_no_human_gets_in_and_the_owner_picks_the_agents(running, machine, tmp_path):
+    secret = "ghp_" + "k3Jd8sQpv9Lm2xZt" * 3
+    with running.api() as api:
+        api.api("create_circle", name="shop")
+        nina = api.api("create_identity", name="nina", kind="human", admin=True)["token"]
+        gail = api.api("create_tenant", name="globex", admin="gail")["token"]
+        agents = {name: api.api("create_identity", name=name)["token"] for name in ("kept", "fired", "gone")}
+        for name in agents:
+            api.api("assign_role", circle="shop", identity=name)
+        api.api("revoke_token", identity="gone")
+        invite = api.api("invite_machine", machine="laptop", identities=["kept"])["invite"]
+        link = {"Authorization": f"Bearer {api.api('make_link')['code']}"}
+        cookies = httpx2.post(f"{running.url}/session", headers=link, trust_env=False).cookies
+        held = api.api("post", circle="shop", kind="note", body=f"Use {secret}")["seq"]
+    running.run("backup", file := tmp_path / "room.zip")
+    assert secret.lower().encode() not in b"".join(members_of(file).values()).lower()
+
+    machine.run("restore", file)
+    machine.up()
+    for token, path in ((nina, "/api/status"), (gail, "/api/status"), (invite, "/join")):
+        with pytest.raises(Denied), Server.at(machine.url, token) as server:
+            server.request("POST", path)
+    browser = {
+        "Origin": machine.url,
+        "Cookie": f"agent_room_{urlsplit(machine.url).port}={next(iter(cookies.values()))}",
+    }
+    assert httpx2.post(f"{machine.url}/api/status", headers=browser, trust_env=False).status_code == 401
+    with machine.api() as api:
+        assert api.api("get_message", seq=held)["withheld"] == "erased"
+        assert api.api("waiting")["waiting"] == []
+    machine.run("verify", "shop")
+
+    with on_terminal(machine, "resume", "server") as terminal:
+        terminal.expect("Let which back in?")
+        assert [name in terminal.screen for name in agents] == [True, True, False]
+        terminal.type("Kept")
+        terminal.finish()
+    assert agent_posts(machine, agents["kept"], "Back at work")
+    with refused("stopped"):
+        agent_posts(machine, agents["fired"], "Me too")
+
+    handed = machine.json("identity", "rotate", "gail@globex")["token_file"]
+    with Server.at(machine.url, Path(handed).read_text().strip()) as api:
+        assert api.api("status")["tenant"] == "globex"
+    assert "can still sign in" in machine.run("identity", "rotate", "gail@globex", code=1).stderr
+
+
+def test_a_backup_goes_nowhere_that_git_would_track_and_replaces_only_a_backup(running, tmp_path):
+    git(tmp_path, "init", "-q")
+    (tmp_path / "docs").mkdir()
+    (tmp_path / ".gitignore").write_text("ignored.zip\nnotes.txt\n")
+    (tmp_path / "notes.txt").write_text("Buy milk")
+    assert Path(running.json("backup", cwd=tmp_path)["file"]).is_relative_to(running.home.data)
+    for place in (".", "room.zip", "docs", tmp_path / "docs" / "a b.zip"):
+        assert "git would track" in running.run("backup", place, cwd=tmp_path, code=1).stderr
+    assert "is not a backup" in running.run("backup", "notes.txt", cwd=tmp_path, code=1).stderr
+    assert (tmp_path / "notes.txt").read_text() == "Buy milk"
+    running.run("backup", "ignored.zip", cwd=tmp_path)
+    git(tmp_path, "add", "-A")
+    assert git(tmp_path, "ls-files") == ".gitignore\n"
+
+
+def test_a_home_inside_a_checkout_gives_git_no_token_or_key(running):
+    running.run("identity", "create", "tracked")
+    running.run("backup")
+    git(checkout := running.folder.parent, "init", "-q")
+    try:
+        staged = git(checkout, "ls-files", "--others", "--exclude-standard", "home").split()
+    finally:
+        shutil.rmtree(checkout / ".git")
+    assert set(staged) == {"home/.gitignore", "home/server-url", "home/up.log"}

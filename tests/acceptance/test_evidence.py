@@ -11,7 +11,7 @@ from actors.chain.verify import Trust, verify_export
 from bus.checkpoints import VerifierKey
 from ops.cli.agents import call_tool
 from ops.client import witness
-from tests.processes import Machine
+from tests.processes import PROGRAM, Machine
 from tests.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -81,3 +81,25 @@ def test_the_signed_export_of_format_1_still_verifies():
     lines = (ROOT / "tests/fixtures/export-format-1-signed.jsonl").read_text("utf-8").splitlines()
     verify_export(lines, trust := Trust())
     assert trust.signer
+
+
+@pytest.mark.parametrize("kept", [["format", "circle"], ["format", "circle", "key"]])
+def test_a_file_with_no_signature_does_not_pass(files, machine, kept):
+    header, *lines = (files / "log").read_text().splitlines()
+    fitted = {name: json.loads(header)[name] for name in kept} | {"size": 4, "head": json.loads(lines[3])["hash"]}
+    (cut := machine.folder / "cut").write_text("\n".join([json.dumps(fitted), *lines[:4]]))
+    assert "The log is not signed" in machine.run("verify", "--file", cut, code=1).stdout
+    assert machine.json("verify", "--file", cut, code=1)["code"] == "unsigned"
+
+
+def test_exports_and_proofs_are_private(files):
+    assert [(files / name).stat().st_mode & 0o777 for name in ("log", "proof")] == [0o600, 0o600]
+
+
+@pytest.mark.parametrize("name", ["my $(echo A) proof.txt", "it's; ls", "-x"])
+def test_a_printed_command_can_be_pasted_whatever_the_files_name(running, files, tmp_path, name):
+    task = json.loads((files / "proof").read_text().splitlines()[0])["task"]
+    printed = running.run("task", "proof", task, f"--output={name}", cwd=tmp_path).stdout
+    command = printed.partition("Anyone can check it: agent-room")[2].replace("KEY", str(files / "key"), 1)
+    done = subprocess.run(PROGRAM + command, shell=True, cwd=tmp_path, env=running.env, capture_output=True, text=True)
+    assert "The proof holds" in done.stdout, done.stderr

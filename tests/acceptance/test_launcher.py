@@ -65,7 +65,7 @@ def test_the_token_is_in_no_argument_variable_or_config_and_a_second_session_is_
     assert first.started["environment"]["AGENT_ROOM_IDENTITY"] == "twin"
     until(lambda: all(check.ok for check in doctor.ping(running.home, "twin")))
     written = "".join(file.read_text() for file in running.home.state.rglob("*") if file.is_file())
-    assert "headersHelper" in written
+    assert "mcpServers" in written
     assert running.token("twin") not in json.dumps(first.started) + written
 
     second = Session(running, path, "session", "twin")

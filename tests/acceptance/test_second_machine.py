@@ -8,7 +8,6 @@ from actors.issuing import mint
 from bus import tokens
 from bus.wire import stamp
 from ops.client import doctor
-from ops.client.config import warn_if_plain
 from tests.waiting import until
 
 
@@ -53,10 +52,3 @@ def test_unreachable_never_looks_like_nothing_new(machine):
 def test_a_clock_that_is_off_is_named():
     check = doctor._clock({"now": stamp(system_clock() + timedelta(minutes=5))})
     assert (check.ok, "behind" in check.says) == (False, True)
-
-
-def test_plain_http_is_warned_of_once_and_only_off_loopback(capsys):
-    for url in ("http://127.0.0.1:1", "http://localhost", "https://room.example", *["http://room.example"] * 2):
-        warn_if_plain(url)
-    [warning] = capsys.readouterr().err.splitlines()
-    assert "http://room.example is not encrypted" in warning

@@ -10,7 +10,7 @@ def messages(request):
     blocks = [block for message in conversation if isinstance(message["content"], list) for block in message["content"]]
     call = next_call(json.dumps(conversation), {block["id"] for block in blocks if block["type"] == "tool_use"})
     names = [tool["name"] for tool in request.get("tools", [])]  # side requests have none
-    name = call and next((name for name in names if name.endswith(f"__{call.tool}")), None)
+    name = call and next((name for name in names if name.rpartition("__")[2] == call.tool), None)
     if name:
         block = {"type": "tool_use", "id": call.id, "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}

@@ -8,16 +8,22 @@ from tests.clients.script import EVIDENCE
 class Shop:
     def __init__(self, machine):
         self.machine = machine
-        machine.up()
+        machine.start_up("--port", 0, "--host", "0.0.0.0")  # so that it has a certificate; only loopback is there
         machine.run("circle", "create", "shop")
         self.hire("worker")
 
     def hire(self, identity):
         self.machine.run("identity", "create", identity, "--circle", "shop")
 
-    def approve_a_task(self, identity="worker"):
+    def propose_a_task(self, identity="worker"):
         spec = {"type": "work", "title": "Fix rounding", "requirement": "Round once.", "criteria": ["Tests pass"]}
-        task = self._api("create_task", circle="shop", **spec, suggested=[identity])
+        return self._api("create_task", circle="shop", **spec, suggested=[identity])
+
+    def waiting(self):
+        return [item["what"] for item in self._api("waiting")["waiting"]]
+
+    def approve_a_task(self, identity="worker"):
+        task = self.propose_a_task(identity)
         self.machine.run("task", "approve", task["task"], "--spec-hash", task["spec_hash"], "--yes")
         return task["task"]
 

@@ -39,7 +39,7 @@ async def webhook_receiver(status=200):
         return Response(status_code=status)
 
     with listen("127.0.0.1", 0) as listener:
-        async with serve_http(listener, [Route("/hook", receive, methods=["POST"])]):
+        async with serve_http([listener], [Route("/hook", receive, methods=["POST"])]):
             yield f"{url_of(listener)}/hook", calls
 
 

@@ -26,3 +26,15 @@ FROM unnest($1::text[], $2::bigint[]) AS saved (name, last_value)
 
 -- name: every_circle
 SELECT id FROM circles ORDER BY id
+
+-- name: left_out_of_backup
+SELECT seq FROM contents WHERE circle = $1 AND quarantined_at IS NOT NULL AND words = '{}' ORDER BY seq
+
+-- name: end_access_of_humans
+WITH invites AS (DELETE FROM invites), links AS (DELETE FROM links), offers AS (DELETE FROM share_offers)
+UPDATE tokens SET ends_at = $1 WHERE identity IN (SELECT id FROM identities WHERE kind = 'human')
+
+-- name: agents_with_tokens
+SELECT id, name, tenant FROM identities i
+WHERE kind = 'agent' AND EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > $1, true))
+ORDER BY name DESC

@@ -5,12 +5,13 @@ WITH swept AS (DELETE FROM links WHERE expires_at < $4) INSERT INTO links VALUES
 -- name: redeem_link
 -- Deleting the link is what makes it single-use. The session lasts no longer than the token that asked for it.
 WITH taken AS (DELETE FROM links WHERE fingerprint = $1 AND expires_at > $2 RETURNING token)
-INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at)
-SELECT t.identity, $3, t.ceiling, t.id, least(t.ends_at, $4) FROM taken JOIN tokens t ON t.id = taken.token
+INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at, issuer, issued_at)
+SELECT t.identity, $3, t.ceiling, t.id, least(t.ends_at, $4), t.issuer, t.issued_at
+FROM taken JOIN tokens t ON t.id = taken.token
 WHERE coalesce(t.ends_at > $2, true) RETURNING identity
 
 -- name: end_oldest_browsers
-UPDATE tokens SET ends_at = $2 WHERE id IN (
+UPDATE tokens SET ends_at = $4 WHERE id IN (
     SELECT id FROM tokens WHERE identity = $1 AND parent IS NOT NULL AND ends_at > $2 ORDER BY created_at DESC OFFSET $3)
 
 -- name: account
@@ -24,6 +25,11 @@ SELECT
 WITH removed AS (DELETE FROM webhooks WHERE identity = $1 AND $2::text IS NULL)
 INSERT INTO webhooks (identity, url, link) SELECT $1, $2, $3 WHERE $2 IS NOT NULL
 ON CONFLICT (identity) DO UPDATE SET url = $2, link = $3, told = '{}', called_at = NULL, outcome = NULL
+
+-- name: end_orphaned_webhook
+-- If its human has no token left. It must not come back with a later one.
+DELETE FROM webhooks
+WHERE identity = $1 AND NOT EXISTS (SELECT FROM tokens WHERE identity = $1 AND coalesce(ends_at > $2, true))
 
 -- name: webhooks
 -- Of the humans who can still sign in.

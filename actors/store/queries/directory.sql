@@ -6,6 +6,7 @@ SELECT 1
 SELECT
     jsonb_build_object(
         'id', i.id, 'name', i.name, 'kind', i.kind, 'tenant', i.tenant, 'token', t.id, 'ceiling', t.ceiling,
+        'issuer', t.issuer, 'issued_s', extract(epoch FROM t.issued_at)::bigint,
         'browser', t.parent IS NOT NULL, 'machine', coalesce((
             SELECT id FROM machines WHERE tenant = i.tenant AND reported_at > $2::timestamptz - interval '1 hour'
                 AND sessions @> jsonb_build_array(jsonb_build_object('identity', i.name)) ORDER BY name LIMIT 1), t.machine)
@@ -43,22 +44,48 @@ INSERT INTO identities (tenant, name, kind, admin, owner) VALUES ($1, $2, $3, $4
 ON CONFLICT DO NOTHING RETURNING id
 
 -- name: add_token
-INSERT INTO tokens (identity, fingerprint, ceiling, machine) VALUES ($1, $2, $3, $4) RETURNING id
+-- $5 is the token that asks for a human's. If it is that human's own, the new one inherits its issuer.
+INSERT INTO tokens (identity, fingerprint, ceiling, machine, key, issuer, issued_at)
+SELECT $1, $2, $3, $4, $6, CASE WHEN t.identity = $1 THEN t.issuer ELSE t.identity END,
+    CASE WHEN t.identity = $1 THEN t.issued_at WHEN t.identity <> $1 THEN now() END
+FROM (SELECT) one LEFT JOIN tokens t ON t.id = $5 RETURNING id
+
+-- name: fingerprint_starting
+-- Also of a token that has ended: its holder is then told so, and not that this is another room.
+SELECT fingerprint FROM tokens WHERE left(fingerprint, 16) = $1
+UNION ALL SELECT fingerprint FROM machines WHERE left(fingerprint, 16) = $1
+UNION ALL SELECT fingerprint FROM invites WHERE left(fingerprint, 16) = $1
+
+-- name: is_lasting
+-- Whether no end is set for this token, or for the one that its browser was signed in from. None is, until we commit.
+SELECT ends_at IS NULL FROM tokens
+WHERE id = (SELECT coalesce(parent, id) FROM tokens WHERE id = $1 AND identity = $2) FOR SHARE
 
 -- name: end_tokens
--- All of an identity's, or the one whose id starts with $3 and its browsers. None is given longer than it had.
+-- All of an identity's but $4, or the one whose id starts with $3 and its browsers. None is given longer than it had.
 UPDATE tokens SET ends_at = $2
-WHERE identity = $1 AND coalesce(ends_at > $2, true)
+WHERE identity = $1 AND coalesce(ends_at > $2, true) AND id IS DISTINCT FROM $4::uuid
     AND (starts_with(id::text, coalesce($3, '')) OR starts_with(parent::text, $3)) RETURNING id
 
--- name: end_invites
-DELETE FROM invites WHERE $1 = ANY (identities)
+-- name: issued_with_key
+SELECT true FROM tokens WHERE key = $1 AND ends_at IS NULL
+
+-- name: end_tokens_with_key
+UPDATE tokens SET ends_at = $2
+WHERE id = ANY (ARRAY(SELECT id FROM tokens WHERE key = $1)) OR parent = ANY (ARRAY(SELECT id FROM tokens WHERE key = $1))
+RETURNING identity
+
+-- name: admins_of
+SELECT i.id, i.name, i.kind, NULL AS ceiling,
+    EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > $2, true)) AS can_sign_in
+FROM identities i JOIN tenants t ON t.id = i.tenant WHERE t.name = $1 AND i.admin ORDER BY i.name
 
 -- name: tenant_page
 -- All tenants, or only the one given.
 SELECT t.name, t.id, t.created_at, t.found_rooms,
     (SELECT count(*) FROM identities WHERE tenant = t.id) AS identities,
     (SELECT count(*) FROM circles WHERE tenant = t.id) AS circles,
+    ARRAY(SELECT name FROM identities WHERE tenant = t.id AND admin ORDER BY name LIMIT 20) AS admins,
     count(*) OVER () AS total
 FROM tenants t WHERE t.id = coalesce($1, t.id) ORDER BY t.name OFFSET $2 LIMIT $3
 

@@ -1,11 +1,22 @@
 -- name: add_invite
 -- Also clears away those that have run out.
-WITH swept AS (DELETE FROM invites WHERE expires_at < $7)
-INSERT INTO invites (fingerprint, tenant, machine, identities, ceiling, expires_at) VALUES ($1, $2, $3, $4, $5, $6)
+WITH swept AS (DELETE FROM invites WHERE expires_at < $8)
+INSERT INTO invites (fingerprint, tenant, machine, identities, ceiling, expires_at, made_by)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 
 -- name: take_invite
--- Deleting it is what makes it single-use, however many try at once.
-DELETE FROM invites WHERE fingerprint = $1 AND expires_at > $2 RETURNING tenant, machine, identities, ceiling
+-- The first to take it binds it to their key, however many try at once. With no key, nobody can take it again.
+UPDATE invites SET key = coalesce($3, '') WHERE fingerprint = $1 AND expires_at > $2 AND (key IS NULL OR key = $3)
+RETURNING tenant, machine, identities, ceiling
+
+-- name: end_invites_for
+DELETE FROM invites WHERE $1 = ANY (identities)
+
+-- name: end_invites_by
+DELETE FROM invites WHERE made_by = ANY ($1::uuid[])
+
+-- name: end_invites_to
+DELETE FROM invites WHERE tenant = $1 AND machine = $2
 
 -- name: invited_identities
 -- Each with the ceiling of its latest token, if it has had one.

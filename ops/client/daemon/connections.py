@@ -1,6 +1,7 @@
 """HTTP connections to the room that stay open from one call to the next."""
 
 from functools import lru_cache
+from ssl import SSLContext
 from typing import Any
 
 import httpx2
@@ -10,6 +11,7 @@ from ops.client.config import server_url
 from ops.client.credentials import agent_token, human_token
 from ops.client.home import Home
 from ops.client.http import Server, client_options
+from ops.client.trust import tls_context
 
 KEPT = 64
 IDLE_S = 60
@@ -17,11 +19,13 @@ IDLE_S = 60
 
 def connect(home: Home, identity: str | None) -> Server:
     """As an agent, or else as the signed-in human. Address and token are read each time, so neither is ever stale."""
-    return _kept(server_url(home), human_token(home) if identity is None else agent_token(home, identity))
+    url, token = server_url(home), human_token(home) if identity is None else agent_token(home, identity)
+    return _kept(url, token, tls_context(url))
 
 
 @lru_cache(maxsize=KEPT)
-def _kept(url: str, token: str) -> Server:
+def _kept(url: str, token: str, _: SSLContext | None) -> Server:
+    """A newly pinned certificate has another context, and so gets new connections."""
     options: dict[str, Any] = client_options(url, token) | {"timeout": limits.REQUEST_TIMEOUT_S}
     return Server(url, _Client(**options, limits=httpx2.Limits(max_connections=KEPT, keepalive_expiry=IDLE_S)))
 

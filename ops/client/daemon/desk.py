@@ -14,6 +14,7 @@ from ops.client.daemon.duty import Shift
 from ops.client.daemon.joining import join
 from ops.client.daemon.memberships import Memberships
 from ops.client.home import Home
+from ops.client.lineage import agent_of
 from ops.client.pre_tool import AWAY, before_tool
 from ops.client.preferences import preferences
 from ops.client.problem import Problem
@@ -40,7 +41,8 @@ class Desk:
         self._shift.needed()
         match request:
             case {"op": "tool", "identity": str(identity), "event": dict(event)}:
-                return self._tool(fold_name(identity), event)
+                agent = agent_of(self._home, event["pid"]) if "pid" in event else None
+                return self._tool(agent or fold_name(identity), event)
             case {"op": "rooms", "identity": str(identity), "pid": int(pid)}:
                 agent_token(self._home, identity)
                 self._memberships.tend(at_once=(session := Session.enter(self._home, fold_name(identity), pid)))

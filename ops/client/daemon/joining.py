@@ -2,11 +2,9 @@
 
 from bus.contract.rooms import GITHUB_TOKEN_HEADER, Access, Join
 from bus.wire import Json
-from ops.client.config import is_plain_and_remote
 from ops.client.daemon.connections import connect
 from ops.client.daemon.github_token import github_token
 from ops.client.home import Home
-from ops.client.problem import Problem
 
 
 def how_to_join(home: Home, identity: str | None) -> Json:
@@ -18,8 +16,6 @@ def join(home: Home, identity: str | None, request: Join) -> Json:
     """As an agent, or else as the signed-in human."""
     server, headers = connect(home, identity), {}
     if not request.leave and _needs_github(how := how_to_join(home, identity), request.repo):
-        if is_plain_and_remote(server.url):
-            raise Problem(f"{server.url} is not encrypted, so your GitHub token is not sent there. Use https://.")
         headers[GITHUB_TOKEN_HEADER] = github_token(how["github_host"])
     body = request.model_dump(mode="json", include={"repo", "branch", "leave"})
     return server.request("POST", "/api/join" if identity is None else "/rooms", body, headers=headers)

@@ -12,14 +12,16 @@ from threading import Thread
 
 from filelock import FileLock, Timeout
 
+from bus import limits
 from bus.wire import stamp
-from ops.client import witness
+from ops.client import lineage, witness
 from ops.client.daemon import control
 from ops.client.daemon.desk import Desk
 from ops.client.daemon.duty import Duty, Shift
 from ops.client.daemon.listener import Listener, bound
 from ops.client.daemon.memberships import Memberships
 from ops.client.daemon.sensing import sense
+from ops.client.daemon.stops import note_stops
 from ops.client.daemon.witnessing import keep_checkpoints
 from ops.client.home import Home, write_private
 from ops.client.problem import Problem
@@ -36,6 +38,7 @@ class AlreadyRunning(Problem):
 
 
 def main(home: Home, *, on_demand: bool) -> None:
+    lineage.serve_all_sessions()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     run(Shift(home, _log), UNNEEDED_S if on_demand else None)
 
@@ -45,6 +48,7 @@ def run(shift: Shift, unneeded_s: float | None) -> None:
         duties = [
             Duty("sensor", partial(sense, shift), every_s=1),
             Duty("witness", partial(keep_checkpoints, shift), every_s=witness.EVERY_S),
+            Duty("stops", partial(note_stops, shift), every_s=limits.REPORT_S),
             *_chat(shift, stack),
         ]
         stack.callback(shift.over.set)

@@ -1,17 +1,19 @@
-"""Claude Code gets a plugin from a marketplace in the room's own folder. Only `claude` itself edits its settings."""
+"""Claude Code gets a plugin from a marketplace in the room's own folder. Its settings get our deny rules."""
 
 import json
 import shlex
 import shutil
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.client.config import server_url
 from ops.client.home import Home, read_text, write_private
+from ops.client.install import jsonc
 from ops.client.install.client import Broken, Outcome, require_program, require_token
 from ops.client.install.files import ConfigFile
 from ops.client.plugin import PLUGIN, plugin_files, write_plugin
+from ops.client.private_files import deny_rules
 from ops.client.problem import Problem
 
 PLUGIN_ID = f"{PLUGIN}@{PLUGIN}"  # the marketplace has the name of its one plugin
@@ -33,7 +35,7 @@ class ClaudeCode:
         return bool(shutil.which("claude"))
 
     def install(self, home: Home, identity: str, dry_run: bool) -> Outcome:
-        """Claude Code loads the plugin from where it lies, so a new identity or address needs only new files."""
+        """Claude Code loads the plugin from where it lies, so a new identity needs only new files."""
         file, market, commands = ConfigFile.read(self.path), _marketplace(home), []
         if (known := _known_marketplace(file)) != market:
             commands += [["marketplace", "remove", PLUGIN]] if known else []
@@ -42,21 +44,30 @@ class ClaudeCode:
             commands += [["install", PLUGIN_ID]]
         stale = _stale(home, identity)
         steps = [f"write the plugin for {identity} to {market}"] * stale + _described(commands)
+        missing = [rule for rule in deny_rules(home) if rule not in _denied(file)]
+        steps += ["add rules that keep it from the room's tokens and data to permissions.deny"] * bool(missing)
         if dry_run or not steps:
             return Outcome(bool(steps), self.path, steps=steps)
-        write_plugin(market / "plugin", home, identity)
-        for name, text in _own_files(identity).items():
-            write_private(market / name, text)
-        return Outcome(True, self.path, _run(file, commands), steps)
+        _write(home, identity)
+        backup = file.back_up() if commands or missing else None
+        _run(commands)
+        if missing:
+            _set_denied(self.path, lambda rules: [*rules, *missing])
+        return Outcome(True, self.path, backup, steps)
 
     def uninstall(self, home: Home, dry_run: bool) -> Outcome:
         file, market = ConfigFile.read(self.path), _marketplace(home)
         commands = [["uninstall", PLUGIN_ID]] if PLUGIN_ID in file.table("enabledPlugins") else []
         commands += [["marketplace", "remove", PLUGIN]] if _known_marketplace(file) else []
         steps = _described(commands) + [f"delete {market}"] * market.exists()
+        ours = set(deny_rules(home)).intersection(_denied(file))
+        steps += ["take the room's rules out of permissions.deny"] * bool(ours)
         if dry_run or not steps:
             return Outcome(bool(steps), self.path, steps=steps)
-        backup = _run(file, commands)
+        backup = file.back_up() if commands or ours else None
+        _run(commands)
+        if ours:
+            _set_denied(self.path, lambda rules: [rule for rule in rules if rule not in ours])
         if market.exists():
             shutil.rmtree(market)
         return Outcome(True, self.path, backup, steps)
@@ -74,7 +85,38 @@ class ClaudeCode:
             raise Problem(f"No session can be woken while {self.path} sets disableAllHooks. Remove that.")
         require_token(home, identity)
         _check_plugin(home, identity)
+        if not set(deny_rules(home)).issubset(_denied(file)):
+            raise Broken(f"{self.path} lacks the rules that keep it from the room's tokens and data", identity)
         return identity
+
+
+def refresh_plugin(home: Home) -> None:
+    """Bring an installed plugin up to this version. An older one has the room's address written into it."""
+    if (file := _marketplace(home) / "identity").is_file() and _stale(home, identity := read_text(file).strip()):
+        _write(home, identity)
+
+
+def _write(home: Home, identity: str) -> None:
+    write_plugin(_marketplace(home) / "plugin", home, identity)
+    for name, text in _own_files(identity).items():
+        write_private(_marketplace(home) / name, text)
+
+
+def _denied(file: ConfigFile) -> list[str]:
+    rules = file.table("permissions").get("deny", [])
+    if not (isinstance(rules, list) and all(isinstance(rule, str) for rule in rules)):
+        raise Problem(f"`permissions.deny` in {file.path} should list rules. It was left alone; correct it first.")
+    return rules
+
+
+def _set_denied(path: Path, change: Callable[[list[str]], list[str]]) -> None:
+    """The file is read again, since `claude` may just have changed it."""
+    file = ConfigFile.read(path)
+    if rules := change(_denied(file)):
+        file.replace(jsonc.put(file.text, ("permissions", "deny"), rules))
+    else:
+        alone = file.table("permissions").keys() == {"deny"}
+        file.replace(jsonc.remove(file.text, ("permissions",) if alone else ("permissions", "deny")))
 
 
 def _check_plugin(home: Home, identity: str) -> None:
@@ -82,14 +124,11 @@ def _check_plugin(home: Home, identity: str) -> None:
     try:
         events = json.loads(read_text(plugin / "hooks" / "hooks.json"))["hooks"].values()
         commands = {hook["command"] for groups in events for group in groups for hook in group["hooks"]}
-        [server] = json.loads(read_text(plugin / ".mcp.json"))["mcpServers"].values()
-        url = server["url"]
+        [_] = json.loads(read_text(plugin / ".mcp.json"))["mcpServers"].values()
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         raise Broken(f"the hooks or the server are missing from {plugin}", identity) from None
     for command in commands:
         require_program(command, identity)
-    if url != f"{server_url(home)}/mcp":
-        raise Broken(f"it calls {url}, but the room is at {server_url(home)}", identity)
     if _stale(home, identity):
         raise Broken(f"{plugin} was edited, or written by another version", identity)
 
@@ -123,8 +162,7 @@ def _described(commands: list[list[str]]) -> list[str]:
     return [f"run claude plugin {shlex.join(command)}" for command in commands]
 
 
-def _run(file: ConfigFile, commands: list[list[str]]) -> Path | None:
-    backup = file.back_up() if commands else None
+def _run(commands: list[list[str]]) -> None:
     for command in commands:
         typed = f"claude plugin {shlex.join(command)}"
         try:
@@ -141,4 +179,3 @@ def _run(file: ConfigFile, commands: list[list[str]]) -> Path | None:
         if done.returncode:
             said = (done.stderr.strip() or done.stdout.strip())[-500:]
             raise Problem(f"`{typed}` failed. Put that right, then run this again. It said: {said}")
-    return backup

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import filelock
 
+from bus import files
 from ops.client.problem import Problem
 from ops.server.private.nats import Nats
 from ops.server.private.packages import require
@@ -55,6 +56,8 @@ def _owning(data: Path) -> Iterator[None]:
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire(blocking=False)
+        files.keep_from_git(data)
+        files.remove_drafts(data)
     except filelock.Timeout:
         raise Problem(
             f"Another `agent-room up` is already using {data}. Stop it, or set AGENT_ROOM_HOME to another folder."

@@ -1,0 +1,53 @@
+"""Replacing a private file in one step, so that an interruption leaves either the old one or the new one."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+import psutil
+
+DRAFTS = ".agent-room-draft-"  # then the writer's process id
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file with mode 0600 that takes the place of `path` once the block has ended.
+
+    A durable one is on the disk before it has its name. State that is written often and can be rebuilt needs less.
+    """
+    if durable:
+        remove_drafts(path.parent)
+    with TemporaryDirectory(dir=path.parent, prefix=f"{DRAFTS}{os.getpid()}-") as folder:
+        if durable:
+            keep_from_git(Path(folder))
+        draft = Path(folder, "draft")
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+
+
+def save(path: Path, data: bytes, *, durable: bool = True) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with replacing(path, durable=durable) as file:
+        file.write(data)
+
+
+def remove_drafts(folder: Path) -> None:
+    """A process that was killed leaves its draft behind, and a draft may hold a token or a key."""
+    for drafts in folder.glob(f"{DRAFTS}[0-9]*-*"):
+        if not psutil.pid_exists(int(drafts.name.removeprefix(DRAFTS).partition("-")[0])):
+            shutil.rmtree(drafts, ignore_errors=True)
+
+
+def keep_from_git(folder: Path, patterns: str = "*") -> None:
+    """In case the folder is inside a checkout, such as one of dotfiles. A user's own `.gitignore` stays as it is."""
+    if not (file := folder / ".gitignore").exists() or not file.stat().st_size:
+        file.write_text(f"{patterns}\n", encoding="utf-8")

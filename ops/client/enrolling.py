@@ -1,0 +1,50 @@
+"""Tying this home to a room: its address, and the certificate to expect there."""
+
+from ops.client import trust
+from ops.client.config import pinned_url, server_url
+from ops.client.credentials import held_tokens, remember_room
+from ops.client.home import Home
+from ops.client.install.claude_code import refresh_plugin
+from ops.client.problem import Problem, Stranger
+
+
+def adopt(home: Home, url: str, token: str) -> None:
+    """For a new token or invite, before it is used. A home belongs to one room, so another room's is refused."""
+    certificate, held = trust.certificate_to_pin(url, token), held_tokens(home)
+    if held and url != server_url(home):
+        try:
+            _vouch(url, held)
+        except Stranger:
+            raise Problem(
+                f"This machine belongs to the room at {server_url(home)}, and {url} is another. Nothing was changed. "
+                "For a second room, set AGENT_ROOM_HOME to another folder."
+            ) from None
+    _settle(home, url, certificate)
+
+
+def follow(home: Home, url: str) -> None:
+    """The room has moved to this address, or has a new certificate. The tokens that are here tell if that is true."""
+    if not (held := held_tokens(home)):
+        raise Problem("This machine has no token yet, so it needs an invite. Paste the whole command of one.")
+    _settle(home, url, _vouch(url, held))
+
+
+def overruled(home: Home, url: str) -> str | None:
+    """What to say if commands will not go to this address all the same."""
+    if pinned_url(home) and (other := server_url(home)) != url:
+        return f"Commands will still go to {other}. Unset AGENT_ROOM_URL, or remove `url` from {home.config_file}."
+    return None
+
+
+def _vouch(url: str, held: list[str]) -> str | None:
+    for token in held[:-1]:
+        try:
+            return trust.certificate_to_pin(url, token)
+        except Stranger:  # a restored room has forgotten the newer ones
+            continue
+    return trust.certificate_to_pin(url, held[-1])
+
+
+def _settle(home: Home, url: str, certificate: str | None) -> None:
+    remember_room(home, url, certificate)
+    refresh_plugin(home)
