@@ -25,10 +25,10 @@ async def announce_entries(bus: Connection, batch: Batch) -> None:
         await bus.publish(subject, link.canonical)
 
 
-async def announce_pointers(
-    bus: Connection, tenant_of: Callable[[str], str], pointers: Mapping[str, list[Pointer]], brakes: Brakes
-) -> set[str]:
-    """Send each identity its pointers in one notice, and return the identities for which someone listens.
+def inbox_notices(
+    tenant_of: Callable[[str], str], pointers: Mapping[str, list[Pointer]], brakes: Brakes
+) -> dict[str, bytes]:
+    """One notice for each identity, by subject.
 
     One that a switch may cover is told to read its inbox instead, where each of its tokens is checked.
     """
@@ -36,7 +36,14 @@ async def announce_pointers(
     for identity, theirs in pointers.items():
         withheld = theirs and brakes.touch(identity, (pointer["circle"] for pointer in theirs))
         notices[subjects.inbox(tenant_of(identity), identity)] = REREAD if withheld else dumps(Notice(pointers=theirs))
-    return {subject.rpartition(".")[2] for subject in await bus.deliver(notices)}
+    return notices
+
+
+async def announce_pointers(
+    bus: Connection, tenant_of: Callable[[str], str], pointers: Mapping[str, list[Pointer]], brakes: Brakes
+) -> set[str]:
+    """Send each identity its pointers, and return the identities for which someone listens."""
+    return {subject.rpartition(".")[2] for subject in await bus.deliver(inbox_notices(tenant_of, pointers, brakes))}
 
 
 async def who_listens(bus: Connection, circle: Circle, identities: Iterable[str]) -> set[str]:

@@ -14,7 +14,7 @@ class Switch:
     level: Level
     target: str | None = None  # the id of the token, identity, circle or tenant
     identity: str | None = None  # whose token it is
-    resumed_at: datetime | None = None
+    resumed_epoch: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,27 +22,31 @@ class Brakes:
     """As of one epoch. Each stop, resume or end of a token begins the next, and a commit checks that it has not."""
 
     epoch: int | None = None
-    switches: tuple[Switch, ...] = ()  # one tenant's and the server's: those that are on, or were just now
+    since: int | None = None  # they know every resume after this epoch
+    switches: tuple[Switch, ...] = ()  # one tenant's and the server's: those that are on, and those resumed since
     token_ends: dict[str, datetime] = field(default_factory=dict)
 
-    def stop(self, principal: Principal, circle: str | None = None, sent_at: float | None = None) -> Switch | None:
-        """The switch that stops this agent. One that is off again still stops what was sent before it went off."""
+    def stop(self, principal: Principal, circle: str | None = None) -> Switch | None:
+        """The switch that stops this agent. One that is off again still stops what a door let in before that."""
         if principal.kind is Kind.HUMAN:
             return None
         scopes = (None, principal.tenant, principal.id, principal.token, circle)
         for switch in self.switches:
-            on = switch.resumed_at is None or (sent_at is not None and sent_at <= switch.resumed_at.timestamp())
-            if on and switch.target in scopes:
+            if switch.target in scopes and (switch.resumed_epoch is None or principal.epoch < switch.resumed_epoch):
                 return switch
         return None
+
+    def reach_back_to(self, principal: Principal) -> bool:
+        """Whether they know every resume since a door checked this token."""
+        return self.since is not None and self.since <= principal.epoch
 
     def require_token(self, principal: Principal, now: datetime) -> None:
         if principal.token in self.token_ends and self.token_ends[principal.token] <= now:
             raise Refusal(Code.FORBIDDEN, "This token has ended. Ask an admin for a new one.")
 
-    def require_running(self, principal: Principal, circle: str | None = None, sent_at: float | None = None) -> None:
-        if switch := self.stop(principal, circle, sent_at):
-            if switch.resumed_at:
+    def require_running(self, principal: Principal, circle: str | None = None) -> None:
+        if switch := self.stop(principal, circle):
+            if switch.resumed_epoch:
                 raise Refusal(Code.STOPPED, "A human stopped you while this was on its way. It was not done.")
             message = f"A human has stopped this {switch.level}. End your work now, and do not retry."
             raise Refusal(Code.STOPPED, f"{message} You are woken if anything waits for you when they resume it.")
@@ -55,5 +59,5 @@ class Brakes:
             or switch.target in scopes
             or (tokens and switch.identity == identity)
             for switch in self.switches
-            if switch.resumed_at is None
+            if switch.resumed_epoch is None
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 Clock = Callable[[], datetime]
+SteadyClock = Callable[[], float]  # seconds from any start; setting the time does not move it
 
 
 def system_clock() -> datetime:

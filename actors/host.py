@@ -1,5 +1,6 @@
 """An actor host: every actor and service, put together and supervised. Any number of hosts can share one room."""
 
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from actors import sweeper
 from actors.audit import FLUSH_S, Auditor
 from actors.circle.actor import CircleActor
 from actors.circle.rules.allowances import DEFAULT_QUOTAS, Quotas
-from actors.clock import Clock, system_clock
+from actors.clock import Clock, SteadyClock, system_clock
+from actors.clock_watch import ClockWatch
 from actors.directory import Directory
 from actors.fleet import FleetIngest
 from actors.inbox import Inboxes
@@ -61,6 +63,7 @@ async def run_host(
     signing_folder: Path,
     *,
     clock: Clock = system_clock,
+    steady: SteadyClock = time.monotonic,
     quotas: Quotas = DEFAULT_QUOTAS,
     rooms: RoomSettings | None = None,
     replicas: int = 1,
@@ -80,9 +83,9 @@ async def run_host(
         notary = Notary(*usual, verifier := Verifier(snapshots, *usual, Keyring(signing_folder), workers))
         await notary.make_first_key()
         probe = Probe(reads, bus, verifier.keyring)
-        host = Host(
-            bus, Directory(*usual), Timers(*usual), Notifier(*usual), Sweeper(*usual), verifier, partitions, probe
-        )
+        watch = ClockWatch(writes, clock, steady)
+        timers, sweeps = Timers(writes, bus, watch), Sweeper(writes, bus, watch)
+        host = Host(bus, Directory(*usual), timers, Notifier(*usual), sweeps, verifier, partitions, probe)
         stack.enter_context(bus.on_reconnect(partitions.start_over))
         stack.push_async_callback(_wind_down, partitions, mailroom)
         await partitions.balance()

@@ -16,7 +16,7 @@ from actors.queries.reader import Seat
 from actors.service import signed_in
 from actors.store.database import Contended, Database
 from actors.store.guardrails import load_brakes
-from bus import client
+from bus import client, subjects
 from bus.connection import Connection
 from bus.contract.base import Request
 from bus.contract.guardrails import Level, ReleaseClaims, Stop, Switching
@@ -71,6 +71,7 @@ class KillSwitch:
 
     async def _resume(self, target: Target, by: Principal) -> Json:
         changed = await self._throw("resume", target.id, by.id)
+        await self._bus.deliver({subjects.ACCESS_CHANGED: b""})  # the doors learn the new epoch before anyone is woken
         for agent in await self._db.rows("agents_with_pointers", *target.scope):
             await ask_to_reread(self._bus, agent["tenant"], agent["id"])
         return {"stopped": False, "changed": changed}

@@ -84,11 +84,8 @@ class Mailroom:
             await self._bus.publish(envelope.reply, encode_reply(refusal))
             return None
         key = Key.of(envelope.principal.id if envelope.principal else SYSTEM, envelope.key, command)
-        return Letter(
-            Order(envelope.id, envelope.principal, command, key, envelope.deadline, envelope.sent_at),
-            envelope.reply,
-            message.reply,
-        )
+        order = Order(envelope.id, envelope.principal, command, key, envelope.deadline)
+        return Letter(order, envelope.reply, message.reply)
 
     async def _serve(self, circle: str, mailbox: Mailbox) -> None:
         with ACTORS.track_inprogress():

@@ -69,7 +69,7 @@ class Rooms:
         brakes = await load_brakes(self._db, me.tenant, me)
         brakes.require_token(me, self._clock())
         brakes.require_running(me)
-        [tenant] = await self._db.rows("room_access", me.tenant)
+        [tenant] = await self._db.rows("room_access", me.tenant, self._clock())
         match request, tenant["access"]:
             case HowToJoin(), access:
                 return {"access": access, "github_host": self._github_host, "github_url": self._settings.github_url}
@@ -114,7 +114,7 @@ class Rooms:
                 raise Refusal(Code.BLOCKED, f"This tenant has {limits.FOUND_ROOMS} found rooms in use. Tell an admin.")
             circle = await _add_circle(db, tenant, wanted)
             await db.value("add_room", *place, circle.id, wanted.kind, wanted.ticket)
-            lookup, _ = await store.look_up(db, circle.id, References(identities=set(admins)))
+            lookup, _ = await store.look_up(db, circle.id, References(identities=set(admins)), now)
             batch = Batch(circle, now, secrets.token_bytes)
             rules.found(turn := Turn(circle, None, now, lookup, batch.random), list(lookup.identities.values()))
             batch.adopt(turn)
@@ -138,7 +138,7 @@ class Rooms:
             rooms = [room for room in rooms if room["ticket"] and room["ticket"] == ticket_of(join.branch)]
         left = [room["name"] for room in rooms if (await client.send(self._bus, room["id"], Leave(), me))["left"]]
         stayed = [room["name"] for room in rooms if room["name"] not in left]
-        notice = "You stay where a human gave you a role, or where you have a part in an open task."
+        notice = "You stay where a human gave you a role, and while you have an open pointer, ask or task there."
         return {"left": left} | ({"stayed": stayed, "notice": notice} if stayed else {})
 
     async def _close_if_merged(self, circle: str) -> None:

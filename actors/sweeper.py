@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from actors.clock import Clock
+from actors.clock_watch import ClockWatch, Reading
 from actors.store.database import Database
 from bus import client, limits
 from bus.connection import Connection
@@ -10,28 +10,33 @@ from bus.contract.rooms import Sweep
 from bus.refusals import Refusal
 
 LOOK_S = 60.0
-EVERY = timedelta(hours=1)
+EVERY_S = 3600.0
 
 
 class Sweeper:
-    def __init__(self, db: Database, bus: Connection, clock: Clock) -> None:
+    def __init__(self, db: Database, bus: Connection, watch: ClockWatch) -> None:
         self._db = db
         self._bus = bus
-        self._clock = clock
-        self._due = clock()
+        self._watch = watch
+        self._due_s = float("-inf")
 
     async def look(self) -> None:
         """A sweep that did not get through stays due."""
-        if (now := self._clock()) >= self._due:
+        if (time := await self._watch.read()).steady_s >= self._due_s:
             circles = await self._db.rows("circles_with_retention")
-            if all([await self._sweep(circle["id"], timedelta(days=circle["days"])) for circle in circles]):
-                self._due = now + EVERY
+            if all([await self._sweep(circle["id"], timedelta(days=circle["days"]), time) for circle in circles]):
+                self._due_s = time.steady_s + EVERY_S
 
-    async def _sweep(self, circle: str, kept: timedelta) -> bool:
-        while seqs := await self._db.column("posts_older_than", circle, self._clock() - kept, limits.ERASED_PER_ENTRY):
-            try:
-                if not (await client.send(self._bus, circle, Sweep(seqs=seqs), None))["erased"]:
-                    break
-            except Refusal:
-                return False
-        return True
+    async def _sweep(self, circle: str, kept: timedelta, time: Reading) -> bool:
+        """Go past the posts that are spared or dated in the future, and stop at a page that holds only recent ones."""
+        after, cutoff = 0, time.believed - kept
+        while True:
+            posts = await self._db.rows("posts_after", circle, after, limits.ERASED_PER_ENTRY, cutoff)
+            if all(cutoff < post["at"] <= time.now for post in posts):
+                return True
+            if seqs := [post["seq"] for post in posts if post["due"]]:
+                try:
+                    await client.send(self._bus, circle, Sweep(seqs=seqs), None)
+                except Refusal:
+                    return False
+            after = posts[-1]["seq"]

@@ -1,76 +1,106 @@
 """What time alone brings about. Changes to a circle are sent to its actor as commands, like any other."""
 
-from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import product
 
 import anyio
 
-from actors.announce import announce_change, announce_ended_token, announce_pointers, pointer_from
-from actors.clock import Clock
+from actors.announce import announce_change, announce_ended_token
+from actors.circle.rules.meters import millis
+from actors.circle.rules.rooms import SHUT_OUT_MS
+from actors.clock_watch import ClockWatch, Reading
+from actors.reminders import remind
+from actors.rotation import LONG_AGO
 from actors.store.database import Database
-from actors.store.guardrails import load_brakes
 from bus import client, limits
 from bus.connection import Connection
 from bus.contract.base import Command
 from bus.contract.guardrails import ExpireQuarantine, SumUpRefusals
+from bus.contract.machines import Touch
 from bus.contract.rooms import LapseMembers
 from bus.contract.tasks import ExpireClaims
-from bus.pointers import Pointer
 from bus.refusals import Refusal
 
 TICK_S = 2.0
-REMIND_AFTER = (timedelta(seconds=5), timedelta(seconds=60))
-REMINDED_POINTERS = 5_000
+LAPSE_S = 60.0  # between looks at the members who stay because something is open
+STEP_BACK = timedelta(seconds=2)  # the clocks of two hosts may differ by this much
 SWEPT_RECEIPTS = 20_000
+ENDED_TOKENS = 500  # per tick
+TOUCHED_CIRCLES = 200  # per tick
 
 
 class Timers:
-    def __init__(self, db: Database, bus: Connection, clock: Clock) -> None:
+    def __init__(self, db: Database, bus: Connection, watch: ClockWatch) -> None:
         self._db = db
         self._bus = bus
-        self._clock = clock
-        self._last_tick = clock() - max(REMIND_AFTER)
+        self._watch = watch
+        self._last: Reading | None = None
+        self._next_lapse_s = float("-inf")
+        self._to_touch: list[str] = []
+        self._ticking = anyio.Lock()
 
     async def tick(self) -> None:
-        now = self._clock()
-        await self._remind(self._last_tick, now)
-        await self._end_grace_periods(self._last_tick, now)
-        overdue = timedelta(seconds=limits.ASK_OVERDUE_S)
-        for tenant in await self._db.column("tenants_with_more_waiting", self._last_tick, now, overdue):
-            await announce_change(self._bus, tenant)
-        self._last_tick = now
-        due = await self._due(now)
-        async with anyio.create_task_group() as tasks:
-            for circle, command in due:
-                tasks.start_soon(self._send, circle, command)
-        await self._db.value("sweep_receipts", now, SWEPT_RECEIPTS)
-        await self._db.value("sweep_post_counts")
-        await self._db.value("sweep_load", now - timedelta(seconds=limits.LOAD_KEPT_S))
+        async with self._ticking:
+            time = await self._watch.read()
+            last = self._last or time
+            expected = last.now + timedelta(seconds=time.steady_s - last.steady_s)
+            await self._end_for_good(time.now, since_last_tick=(last.now, expected))
+            if self._last is None or time.now < expected - STEP_BACK:
+                await self._look_for_circles_ahead(time.now)
+            overdue = timedelta(seconds=limits.ASK_OVERDUE_S)
+            for tenant in await self._db.column("tenants_with_more_waiting", last.now, time.now, overdue):
+                await announce_change(self._bus, tenant)
+            self._last = time
+            await remind(self._db, self._bus, time.now)
+            await self._send_all([*await self._due(time), *await self._lapses(time), *self._touches()])
+            await self._db.value("sweep_receipts", time.believed, SWEPT_RECEIPTS)
+            await self._db.value("sweep_post_counts")
+            await self._db.value("sweep_load", time.now - timedelta(seconds=limits.LOAD_KEPT_S))
 
-    async def _due(self, now: datetime) -> list[tuple[str, Command]]:
-        overdue = await self._db.rows("quarantine_due", now - timedelta(seconds=limits.QUARANTINE_S))
+    async def _end_for_good(self, now: datetime, since_last_tick: tuple[datetime, datetime]) -> None:
+        """Make the end of tokens, invites and links independent of the clock, which may step back.
+
+        If it has just done so, the steady clock says which of them ran out since the last tick.
+        """
+        await self._db.value("delete_codes_run_out", now, *since_last_tick)
+        if tokens := await self._db.rows("tokens_run_out", LONG_AGO, now, *since_last_tick, ENDED_TOKENS):
+            await self._db.value("end_tokens_for_good", [token["id"] for token in tokens], LONG_AGO)
+            for tenant, identity in {(token["tenant"], token["identity"]) for token in tokens}:
+                await announce_ended_token(self._bus, tenant, identity)
+
+    async def _look_for_circles_ahead(self, now: datetime) -> None:
+        """The clock may have stepped back. Any command moves a circle's meters to the present, so each gets one."""
+        if circles := await self._db.column("circles_written_after", now + STEP_BACK):
+            await self._db.value("forget_talks_across_circles")
+            self._to_touch = circles
+
+    def _touches(self) -> list[tuple[str, Command]]:
+        circles, self._to_touch = self._to_touch[:TOUCHED_CIRCLES], self._to_touch[TOUCHED_CIRCLES:]
+        return [(circle, Touch()) for circle in circles]
+
+    async def _due(self, time: Reading) -> list[tuple[str, Command]]:
+        overdue = await self._db.rows("quarantine_due", time.believed - timedelta(seconds=limits.QUARANTINE_S))
         return [
-            *((circle, ExpireClaims()) for circle in await self._db.column("circles_with_claims_due", now)),
-            *product(await self._db.column("circles_with_meters_due", now), (SumUpRefusals(), LapseMembers())),
+            *((circle, ExpireClaims()) for circle in await self._db.column("circles_with_claims_due", time.now)),
+            *((circle, SumUpRefusals()) for circle in await self._db.column("circles_with_refusals_due", time.now)),
             *((row["circle"], ExpireQuarantine(seq=row["seq"])) for row in overdue),
         ]
 
-    async def _end_grace_periods(self, since: datetime, now: datetime) -> None:
-        for holder in await self._db.rows("tokens_ended_between", since, now):
-            await announce_ended_token(self._bus, holder["tenant"], holder["id"])
+    async def _lapses(self, time: Reading) -> list[tuple[str, Command]]:
+        """Those whom a change of the tenant's setting shuts out go at the next tick; the others within a minute."""
+        looks_at_all = time.steady_s >= self._next_lapse_s
+        until_ms = millis(time.believed) if looks_at_all else SHUT_OUT_MS
+        circles = await self._db.column("circles_with_lapses", until_ms, SHUT_OUT_MS)
+        if looks_at_all and not circles:
+            self._next_lapse_s = time.steady_s + LAPSE_S
+        return [(circle, LapseMembers(until_ms=until_ms)) for circle in circles]
+
+    async def _send_all(self, due: Iterable[tuple[str, Command]]) -> None:
+        async with anyio.create_task_group() as tasks:
+            for circle, command in due:
+                tasks.start_soon(self._send, circle, command)
 
     async def _send(self, circle: str, command: Command) -> None:
         with suppress(Refusal):  # still due at the next tick
             await client.send(self._bus, circle, command, None)
-
-    async def _remind(self, since: datetime, now: datetime) -> None:
-        """Announce recent pointers that are still open again, against a loss that nobody saw."""
-        by_tenant: dict[str, dict[str, list[Pointer]]] = defaultdict(lambda: defaultdict(list))
-        for age in REMIND_AFTER:
-            for row in await self._db.rows("pointers_made_between", since - age, now - age, REMINDED_POINTERS):
-                by_tenant[row["tenant"]][row["identity"]].append(pointer_from(row))
-        for tenant, pointers in by_tenant.items():
-            tenant_of = dict.fromkeys(pointers, tenant).__getitem__
-            await announce_pointers(self._bus, tenant_of, pointers, await load_brakes(self._db, tenant))

@@ -62,14 +62,12 @@ async def send(
 ) -> Json:
     """Publish a command until its actor replies or its deadline passes. Receipts make the copies harmless."""
     key = command.key or secrets.token_urlsafe(12)
-    sent_at = time.time()
-    deadline = sent_at + (patience_s or limits.COMMAND_DEADLINE_S)
+    patience_s = patience_s or limits.COMMAND_DEADLINE_S
+    deadline, give_up_s = time.time() + patience_s, time.monotonic() + patience_s
     flight = _Flight()
     with bus.reply_subject(flight.on_reply) as reply, bus.reply_subject(flight.on_stream_ack) as ack:
-        payload = dumps(
-            Envelope(command.op, command.arguments(), principal, str(uuid.uuid4()), key, deadline, reply, sent_at)
-        )
-        while (left_s := deadline - time.time()) > 0:
+        payload = dumps(Envelope(command.op, command.arguments(), principal, str(uuid.uuid4()), key, deadline, reply))
+        while (left_s := give_up_s - time.monotonic()) > 0:
             if bus.connected:
                 flight.copies += 1
                 await bus.publish(subjects.command(circle), payload, ack)

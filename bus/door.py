@@ -125,6 +125,8 @@ class Door:
             return await client.ask(self.bus, request, caller.principal)
         except Refusal as refusal:
             code = refusal.code
+            if code is Code.STOPPED and isinstance(request, Command):  # the door may have missed the news of a resume
+                self._cache.pop(caller.fingerprint, None)
             if circle is None or code is Code.STOPPED:  # the others are in that circle's chain
                 await self._audit(request.op, refusal, caller.principal)
             raise

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 import uuid
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from datetime import timedelta
@@ -46,12 +47,21 @@ def pg_dump():
 
 class Clock:
     def __init__(self):
-        self._ahead = timedelta()
+        self._ahead = self._passed = timedelta()
 
     def __call__(self):
         return system_clock() + self._ahead
 
+    def steady(self):
+        return time.monotonic() + self._passed.total_seconds()
+
     def advance(self, **by):
+        """Time passes."""
+        self._passed += max(timedelta(**by), timedelta())
+        self.step(**by)
+
+    def step(self, **by):
+        """Someone sets the clock, and no time passes."""
         self._ahead += timedelta(**by)
 
 
@@ -109,11 +119,10 @@ class Room:
 
     @asynccontextmanager
     async def another_host(self):
+        options = {"clock": self.clock, "steady": self.clock.steady, "quotas": self.quotas, "rooms": self.rooms}
         async with (
             Connection.open(self.nats_url, "host") as bus,
-            run_host(
-                bus, self.database_url, self.signing, clock=self.clock, quotas=self.quotas, rooms=self.rooms
-            ) as host,
+            run_host(bus, self.database_url, self.signing, **options) as host,
         ):
             yield host
 
@@ -126,8 +135,14 @@ class Room:
             self._stop.set()
 
     async def restart_host(self):
+        async with self.host_down():
+            pass
+
+    @asynccontextmanager
+    async def host_down(self):
         self._stop.set()
         await self._stopped.wait()
+        yield
         await self._hosting.start(self._keep_hosting)
 
     async def _keep_hosting(self, task_status):

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Self
 
 import anyio
@@ -44,11 +45,14 @@ class Memory:
     commits: int
     brakes: Brakes
     tokens: set[str]  # those whose ends the brakes know
+    metered_at: datetime | None = None  # no meter is dated later; unknown for meters that were just loaded
 
     def knows_senders(self, orders: Sequence[Order]) -> bool:
         """Never those in a browser: such a session can end unannounced."""
         senders = (order.principal for order in orders if order.principal)
-        return all(sender.token in self.tokens and not sender.browser for sender in senders)
+        return all(
+            each.token in self.tokens and not each.browser and self.brakes.reach_back_to(each) for each in senders
+        )
 
 
 @dataclass(slots=True)
@@ -63,7 +67,7 @@ class Outcome:
     def take(self, orders: Sequence[Order], refusal: Refusal | None = None) -> Self:
         batch, now = self.batch, time.time()
         for order in orders:
-            receipt = batch.refuse(order, refusal) if refusal else batch.take(order, late=now > order.deadline)
+            receipt = batch.refuse(order, refusal) if refusal else batch.take(order, late=order.late(now))
             self.receipts[order.id] = receipt
         return self
 
@@ -112,7 +116,7 @@ class CircleActor:
                 return await self._commit(orders, refusal)
             except (Contended, Away) as error:
                 RETRIES.labels(type(error).__name__.lower()).inc()
-                if time.time() > max(order.deadline for order in orders):
+                if all(order.late(time.time()) for order in orders):
                     log.warning("Gave up on %d commands for circle %s: %s", len(orders), self._id, error)
                     return None
                 await anyio.sleep(RETRY_S if isinstance(error, Away) else 0)
@@ -146,13 +150,18 @@ class CircleActor:
     async def _decide(
         self, orders: Sequence[Order], memory: Memory, receipts: Receipts, refusal: Refusal | None = None
     ) -> Outcome:
-        outcome = self._begin(memory, receipts, *await store.look_up(self._db, self._id, _references(orders)))
+        callers = (order.principal.id for order in orders if order.principal)
+        looked_up = await store.look_up(self._db, self._id, _references(orders), self._clock(), callers)
+        outcome = self._begin(memory, receipts, *looked_up)
         outcome.pointers = await self._recall(outcome.batch)
         return outcome.take(orders, refusal)
 
     def _begin(self, memory: Memory, receipts: Receipts, lookup: Lookup, tasks: list[Task]) -> Outcome:
         loaded = (lookup, receipts, self._quotas, memory.brakes, dict(memory.meters))
-        return Outcome(memory, Batch(memory.circle.knowing(tasks), self._clock(), secrets.token_bytes, *loaded))
+        batch = Batch(memory.circle.knowing(tasks), self._clock(), secrets.token_bytes, *loaded)
+        if memory.metered_at is None or batch.now < memory.metered_at:
+            batch.rewind_meters()
+        return Outcome(memory, batch)
 
     async def _save(self, outcome: Outcome) -> Outcome:
         memory, batch = outcome.basis, outcome.batch
@@ -160,7 +169,9 @@ class CircleActor:
             log_bug(log, "deciding a command", bug)
         if batch.receipts:
             circle = batch.circle if memory.circle.tasks is batch.circle.tasks else batch.circle.pruned()
-            memory = replace(memory, circle=circle, meters=batch.meters, commits=memory.commits + 1)
+            memory = replace(
+                memory, circle=circle, meters=batch.meters, metered_at=batch.now, commits=memory.commits + 1
+            )
         self._expected = memory if batch.circle.sharing == batch.before.sharing else None  # other brakes hold then
         if batch.receipts:
             await store.commit(self._db, batch, outcome.basis.commits)

@@ -15,7 +15,7 @@ from actors.circle.rules.batch import Batch
 from actors.circle.rules.decide import References
 from actors.circle.rules.receipts import Key, Order, Receipt, Receipts
 from actors.circle.rules.state import Circle, Member, Task
-from actors.circle.rules.turn import Lookup, Stored, Version
+from actors.circle.rules.turn import Lookup, Nearby, Neighbourhood, Stored, Version
 from actors.search_terms import terms_of, text_of
 from actors.store.database import Session
 from actors.store.guardrails import BRAKES, meter_rows
@@ -23,6 +23,7 @@ from bus import limits
 from bus.wire import Json, dumps, loads
 
 CIRCLE, TASK, MEMBER = TypeAdapter(Circle), TypeAdapter(Task), TypeAdapter(Member)
+NEARBY_RESERVATIONS = 5_000  # the most that one request is compared with
 
 
 async def load_circles(db: Session, ids: Iterable[str]) -> list[Circle]:
@@ -38,15 +39,18 @@ class Prepared(NamedTuple):
 async def prepare(db: Session, circle: str, orders: Sequence[Order]) -> Prepared | None:
     """What every batch needs first; None if there is no such circle."""
     ids, keys = [order.id for order in orders], [order.key.hash for order in orders]
-    tokens = list({order.principal.token for order in orders if order.principal})
-    if (row := await db.row("prepare_batch", circle, ids, keys, tokens)) is None:
+    senders = [order.principal for order in orders if order.principal]
+    tokens, since = list({each.token for each in senders}), min((each.epoch for each in senders), default=None)
+    if (row := await db.row("prepare_batch", circle, ids, keys, tokens, since)) is None:
         return None
     return Prepared(
         (row["head"], row["commits"]), BRAKES.validate_python(row["brakes"]), read_receipts(row["receipts"])
     )
 
 
-async def look_up(db: Session, circle: str, references: References) -> tuple[Lookup, list[Task]]:
+async def look_up(
+    db: Session, circle: str, references: References, now: datetime, callers: Iterable[str] = ()
+) -> tuple[Lookup, list[Task]]:
     if references == References():
         return Lookup(), []
     ranges = [id_range(ref) for ref in references.tasks]
@@ -71,7 +75,22 @@ async def look_up(db: Session, circle: str, references: References) -> tuple[Loo
     if references.artifacts:
         rows = await db.rows("artifact_versions", circle, *map(list, zip(*references.artifacts, strict=True)))
         lookup.versions = {row["seq"]: Version(**row) for row in rows}
+    if references.swept:
+        lookup.open_posts = set(await db.column("open_posts", circle, list(references.swept)))
+    if references.departures:
+        lookup.engaged = set(await db.column("engaged_members", circle))
+    if references.seating:
+        lookup.unseated = set(await db.column("unseated", circle, [each.id for each in lookup.identities.values()]))
+    if references.reserving:
+        lookup.neighbourhood = await _load_neighbourhood(db, circle, now, callers)
     return lookup, [TASK.validate_python(task) for task in row["tasks"] or ()]
+
+
+async def _load_neighbourhood(db: Session, circle: str, now: datetime, callers: Iterable[str]) -> Neighbourhood:
+    nearby = [Nearby(**row) for row in await db.rows("reservations_nearby", circle, now, NEARBY_RESERVATIONS + 1)]
+    seats = await db.rows("readable_circles", list(callers), list({each.circle for each in nearby})) if nearby else []
+    names = {(seat["identity"], seat["circle"]): seat["name"] for seat in seats}
+    return Neighbourhood(now, nearby, names, complete=len(nearby) <= NEARBY_RESERVATIONS)
 
 
 async def load_words(db: Session, places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Json]:
@@ -102,7 +121,7 @@ def receipt_row(receipt: Receipt) -> Json:
 
 
 async def commit(db: Session, batch: Batch, commits: int = 0) -> None:
-    """Write the batch whole. Raises `Contended` if the circle or the brakes are no longer as the batch found them."""
+    """Write the batch whole. Raises `Contended` if the circle, the brakes or nearby reservations have changed."""
     circle = batch.circle
     rows = {
         "circle": circle.id,
@@ -183,4 +202,7 @@ def _state_rows(batch: Batch) -> Json:
         }
         rows["reservations_gone"] = changed
         rows["reservations"] = [each for seq, each in after.reservations.items() if seq in changed]
+        if (nearby := batch.lookup.neighbourhood) and nearby.complete:  # or else nothing was taken or renewed
+            seen = [{"circle": each.circle, "seq": each.seq} for each in nearby.reservations]
+            rows["reservations_nearby"] = {"at": nearby.at, "seen": seen}
     return rows

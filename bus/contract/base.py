@@ -95,7 +95,6 @@ class Envelope:
     key: str = ""
     deadline: float = 0.0  # seconds since 1970
     reply: str = ""
-    sent_at: float = 0.0
 
     @classmethod
     def decode(cls, data: bytes) -> "Envelope":

@@ -87,7 +87,9 @@ class Leave(Command):
 
 
 class LapseMembers(Command):
-    """From the timers: end the memberships that no join has renewed."""
+    """From the timers: end the memberships that had run out by this time, unless they have something open."""
+
+    until_ms: int
 
 
 class CloseRoom(Command):
@@ -97,7 +99,7 @@ class CloseRoom(Command):
 
 
 class Sweep(Command):
-    """From the timers: erase the bodies of those of these posts that are past the circle's retention."""
+    """From the timers: erase the bodies of those of these posts that are past retention, and not open."""
 
     seqs: Annotated[list[Seq], Field(max_length=limits.ERASED_PER_ENTRY)]
 

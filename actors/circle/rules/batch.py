@@ -8,9 +8,10 @@ from actors.chain.entry import Link
 from actors.circle.rules import loops
 from actors.circle.rules.allowances import DEFAULT_QUOTAS, Quotas
 from actors.circle.rules.decide import decide
-from actors.circle.rules.meters import Meter
+from actors.circle.rules.meters import Meter, millis
 from actors.circle.rules.receipts import Order, Receipt, Receipts
 from actors.circle.rules.records import record_refusal
+from actors.circle.rules.rewind import rewound
 from actors.circle.rules.state import Circle
 from actors.circle.rules.turn import Addressed, Lookup, RandomBytes, Turn, Void
 from bus.contract.rooms import Enter
@@ -42,6 +43,13 @@ class Batch:
     def __post_init__(self) -> None:
         self.circle = self.before
 
+    def rewind_meters(self) -> None:
+        """Before the first order, if the clock may have stepped back since the meters were written."""
+        now_ms = millis(self.now)
+        moved = {key: new for key, meter in self.meters.items() if (new := rewound(meter, now_ms)) != meter}
+        self.meters |= moved
+        self.metered.update(moved)
+
     def take(self, order: Order, *, late: bool = False) -> Receipt:
         """Decide one order. Whatever becomes of it, the others in the batch are unharmed."""
         if receipt := self.known.by_command.get(order.id):
@@ -71,14 +79,16 @@ class Batch:
         self.metered.update(turn.metered)
         for link in turn.links:
             self.lookup.learn(link)
+        for addressed in turn.pointers:
+            self.lookup.learn_pointer(addressed)
 
     def _admit(self, order: Order) -> None:
-        """Whom this turns away has no say in the chain, so the doors put them in the audit table."""
+        """A refusal here is not recorded in the chain. The doors put it in the audit table."""
         if principal := order.principal:
             self.brakes.require_token(principal, self.now)
             if principal.id not in self.circle.members and not isinstance(order.command, FROM_OUTSIDE):
                 raise Refusal(Code.NOT_FOUND, "You are in no such circle. Your status lists those that you are in.")
-            self.brakes.require_running(principal, self.circle.id, order.sent_at)
+            self.brakes.require_running(principal, self.circle.id)
 
     def _decide(self, order: Order) -> Receipt:
         turn = self._turn(order)

@@ -17,6 +17,7 @@ from actors.circle.rules import (
     quotas,
     records,
     reservations,
+    retention,
     roles,
     rooms,
     sharing,
@@ -66,7 +67,7 @@ RULES: dict[type[Command], Callable[[Turn, Any], Json]] = {
     Leave: rooms.leave,
     LapseMembers: rooms.lapse,
     CloseRoom: rooms.close,
-    Sweep: moderation.sweep,
+    Sweep: retention.sweep,
     tasks.DeclineDelegation: delegation.decline,
     Govern: governance.govern,
     AdoptProposal: governance.adopt,
@@ -100,6 +101,10 @@ class References:
     open_specs: bool = False
     standing_words: bool = False  # of reservations and proposals
     task_contents: bool = False
+    swept: set[int] = field(default_factory=set)  # posts that must be spared if they are open
+    departures: bool = False  # so it matters which members have something open
+    seating: bool = False  # so it matters whose role of Lead Link was taken
+    reserving: bool = False  # so the reservations of other circles matter
 
     @classmethod
     def of(cls, commands: Iterable[Command]) -> Self:
@@ -117,4 +122,8 @@ class References:
             self.standing_words |= isinstance(command, Reserve | AdoptProposal)
             self.open_specs |= isinstance(command, tasks.CreateTask | tasks.TaskFromAsk)
             self.task_contents |= isinstance(command, guardrails.EraseContent)
+            self.swept.update(command.seqs if type(command) is Sweep else ())
+            self.departures |= type(command) in (Leave, LapseMembers)
+            self.seating |= type(command) is Enter
+            self.reserving |= type(command) is Reserve and command.action != "release"
         return self

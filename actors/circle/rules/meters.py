@@ -43,7 +43,10 @@ class Allowance(NamedTuple):
 
 
 class Bucket(NamedTuple):
-    """A burst of `most`, refilled by one every `every_ms`. Its window is one slot: when it will be full again."""
+    """A burst of `most`, refilled by one every `every_ms`.
+
+    Its window is one slot: the time of the last use, and how long after that it is full again.
+    """
 
     name: str
     most: int
@@ -57,10 +60,10 @@ class Bucket(NamedTuple):
         return max(self._full_ms(window, now_ms) - now_ms - (self.most - amount) * self.every_ms, 0)
 
     def spend(self, window: Window, now_ms: int, amount: int) -> Window:
-        return ((self._full_ms(window, now_ms) + amount * self.every_ms, 0),)
+        return ((now_ms, self._full_ms(window, now_ms) - now_ms + amount * self.every_ms),)
 
     def _full_ms(self, window: Window, now_ms: int) -> int:
-        return max(window[0][0], now_ms) if window else now_ms
+        return max(min(window[0][0], now_ms) + window[0][1], now_ms) if window else now_ms
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from bus.wire import Json, dumps
 
 # Longer than any copy of a command lives, with room for a frozen host and for clocks that differ.
 REFUSAL_KEPT = timedelta(hours=1)
+FURTHEST_DEADLINE_S = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,10 @@ class Order:
     command: Command
     key: Key
     deadline: float
-    sent_at: float | None = None
+
+    def late(self, now_s: float) -> bool:
+        """A deadline that is far ahead was set before the clock stepped back, so the order's age is unknown."""
+        return not 0 <= self.deadline - now_s <= FURTHEST_DEADLINE_S
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,12 @@
 """Reserving paths. A reservation goes by the seq of the entry that made it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from actors.chain import kinds
 from actors.chain.words import Paths
 from actors.circle.rules import blanks
 from actors.circle.rules.state import Reservation
-from actors.circle.rules.turn import Turn
+from actors.circle.rules.turn import Nearby, Turn
 from bus import limits
 from bus.contract.reservations import EndReservations, Reserve
 from bus.contract.tasks import State
@@ -37,6 +37,8 @@ def end_reservations(turn: Turn, cmd: EndReservations) -> Json:
 def _take(turn: Turn, cmd: Reserve) -> Json:
     claim = _own_claim(turn, cmd.task) if cmd.task else None
     _require_apart(turn, cmd)
+    if clash := _clash_nearby(turn, cmd.paths, Matcher(), shared=cmd.shared):
+        raise _held_nearby(turn, clash[1], f"Your path {clash[0]}", "reserved")
     _release(turn, cmd)  # what is reserved again is held once, on the new terms
     if _count(_held_by(turn, turn.actor)) + len(cmd.paths) > limits.GLOBS:
         raise Refusal(Code.BLOCKED, f"You may hold {limits.GLOBS} globs here. Release some, or use wider ones.")
@@ -49,6 +51,10 @@ def _take(turn: Turn, cmd: Reserve) -> Json:
 def _renew(turn: Turn, cmd: Reserve) -> Json:
     if not (mine := _named(turn, cmd)):
         raise Refusal(Code.NOT_FOUND, "You hold no such reservation here; it may have run out. Reserve it again.")
+    matcher = Matcher()
+    for each in mine:  # two circles can have gained a common member since both reserved
+        if clash := _clash_nearby(turn, each.paths, matcher, shared=each.shared):
+            raise _held_nearby(turn, clash[1], "One of your paths", "renewed")
     turn.record(kinds.PathsRenewed(reservations=[each.seq for each in mine], lasts_s=cmd.lasts_s))
     return {}
 
@@ -79,6 +85,41 @@ def _require_apart(turn: Turn, cmd: Reserve) -> None:
                 "Ask them, or work on something else; the action list shows their paths."
             )
             raise Refusal(Code.CONFLICT, message, holder=holder, expires_at=until)
+
+
+def _clash_nearby(turn: Turn, paths: Sequence[str], matcher: Matcher, *, shared: bool) -> tuple[int, Nearby] | None:
+    """The number of the first path that overlaps a reservation in another circle, and that reservation.
+
+    Another tenant's own circles are left out, or a caller could find out their paths by trying.
+    """
+    if (nearby := turn.lookup.neighbourhood) is None:
+        return None
+    if not nearby.complete:
+        raise Refusal(Code.BLOCKED, "Too much is reserved in the circles that share members with this one. Try later.")
+    rivals = [
+        each
+        for each in nearby.reservations
+        if each.holder != turn.actor and not (shared and each.shared) and turn.caller.tenant in each.tenants
+    ]
+    taken = {glob: each for each in rivals for glob in each.paths}
+    for number, path in enumerate(paths, 1):
+        if glob := matcher.overlapping(path, taken):
+            return number, taken[glob]
+    return None
+
+
+def _held_nearby(turn: Turn, other: Nearby, which: str, done: str) -> Refusal:
+    """The holder, the circle and the expiry are named only to a caller who may read that circle."""
+    names = turn.lookup.neighbourhood.circle_names if turn.lookup.neighbourhood else {}
+    if Right.READ not in turn.caller.ceiling or not (circle := names.get((turn.actor, other.circle))):
+        message = f"{which} overlaps what someone else holds. Nothing was {done}."
+        return Refusal(Code.CONFLICT, f"{message} Work on something else, or ask the human.")
+    holder, until = other.holder_name, stamp(other.expires_at)
+    message = (
+        f"{which} overlaps what {holder} holds in {circle} until {until}. Nothing was {done}. "
+        "Ask them, or work on something else; the action list shows their paths."
+    )
+    return Refusal(Code.CONFLICT, message, holder=holder, circle=circle, expires_at=until)
 
 
 def _own_claim(turn: Turn, ref: str) -> str:

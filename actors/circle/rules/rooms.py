@@ -21,6 +21,10 @@ from bus.wire import Json
 JOINS_AS = {Kind.AGENT: BUILT_IN["contributor"], Kind.HUMAN: BUILT_IN["guest"]}
 WHEN_CLOSED = (Enter, Leave, Touch, EraseContent, UnassignRole, ReviewTask)
 
+# Two values of `member_until_ms` that are past by every clock.
+SHUT_OUT_MS = 1  # the tenant has changed who may join, so the member goes even if something is open
+LEFT_MS = 2  # it has left, and goes once nothing is open
+
 
 def found(turn: Turn, admins: list[Member]) -> None:
     turn.record(kinds.CircleCreated(tenant=turn.circle.tenant, found=True), Named(name=turn.circle.name))
@@ -40,16 +44,18 @@ def enter(turn: Turn, cmd: Enter) -> Json:
 
 
 def leave(turn: Turn, _: Leave) -> Json:
-    """Whoever still has a part in an open task stays, until that is over or the membership lapses."""
-    busy = any(turn.actor in (task.assignee, task.requester) for task in turn.circle.open_tasks())
-    if turn.meter(turn.actor).member_until_ms and not busy:
-        _end_membership(turn, turn.actor)
+    """A member with something open stays, so that it is still woken. The timers let it go once nothing is open."""
+    if (meter := turn.meter(turn.actor)).member_until_ms:
+        if _stays(turn, turn.actor):
+            turn.metered[turn.actor] = meter._replace(member_until_ms=LEFT_MS)
+        else:
+            _end_membership(turn, turn.actor)
     return {"left": turn.actor not in turn.circle.members}
 
 
-def lapse(turn: Turn, _: LapseMembers) -> Json:
+def lapse(turn: Turn, cmd: LapseMembers) -> Json:
     for identity, meter in turn.meters.items():
-        if 0 < meter.member_until_ms <= turn.now_ms:
+        if 0 < meter.member_until_ms <= min(cmd.until_ms, turn.now_ms) and not _stays(turn, identity):
             _end_membership(turn, identity)
     return {}
 
@@ -79,8 +85,13 @@ def require_open(turn: Turn, command: Command) -> None:
 def _seat(turn: Turn, admins: list[Member]) -> None:
     with turn.as_the_clock():
         for admin in admins:
-            if admin.id not in turn.circle.holding(LEAD_LINK):
+            if admin.id not in turn.circle.holding(LEAD_LINK) and admin.id not in turn.lookup.unseated:
                 roles.assign(turn, admin, BUILT_IN[LEAD_LINK])
+
+
+def _stays(turn: Turn, identity: str) -> bool:
+    at_work = any(identity in (task.assignee, task.requester) for task in turn.circle.open_tasks())
+    return turn.meter(identity).member_until_ms != SHUT_OUT_MS and (at_work or identity in turn.lookup.engaged)
 
 
 def _end_membership(turn: Turn, identity: str) -> None:

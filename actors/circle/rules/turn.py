@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from actors.chain.entry import SALT_BYTES, Content, Entry, Link
-from actors.chain.kinds import ArtifactPut, ContentErased, ContentReleased, Fact
+from actors.chain.kinds import ArtifactPut, Asked, ContentErased, ContentReleased, Fact, RoleUnassigned
 from actors.chain.words import Words
 from actors.circle.rules import rights
 from actors.circle.rules.allowances import DEFAULT_QUOTAS, Quotas
@@ -42,6 +42,36 @@ class Version:
     shown: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Nearby:
+    """A reservation in another circle, which one check would enforce together with this circle's."""
+
+    circle: str
+    seq: int
+    holder: str
+    holder_name: str
+    paths: list[str]
+    shared: bool
+    expires_at: datetime
+    tenants: list[str]  # its circle's own, and the one that the circle is shared with
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbourhood:
+    """The nearby reservations that were live at one moment."""
+
+    at: datetime
+    reservations: list[Nearby]
+    circle_names: dict[tuple[str, str], str]  # by caller and circle, for the circles that the caller may read
+    complete: bool  # false if there were too many to load
+
+
+@dataclass(frozen=True, slots=True)
+class Addressed:
+    identity: str
+    pointer: Pointer
+
+
 @dataclass(slots=True)
 class Lookup:
     """What was fetched for a batch because its commands refer to it."""
@@ -51,6 +81,11 @@ class Lookup:
     identities: dict[str, Member] = field(default_factory=dict)  # of its tenants, by the names they have here
     stored: dict[int, Stored] = field(default_factory=dict)
     versions: dict[int, Version] = field(default_factory=dict)  # by seq
+    neighbourhood: Neighbourhood | None = None
+    unseated: set[str] = field(default_factory=set)  # identities from whom the role of Lead Link was taken
+    # The next two only grow during a batch. What a batch closes is swept or let go by a later one.
+    open_posts: set[int] = field(default_factory=set)
+    engaged: set[str] = field(default_factory=set)  # members with an open pointer, ask or task
 
     def quarantined(self, seq: int) -> bool:
         return seq in self.stored and self.stored[seq].quarantined
@@ -59,6 +94,10 @@ class Lookup:
         """Keep up with the batch's own entries."""
         entry, fact = link.entry, link.entry.fact
         self.entries[entry.seq] = entry
+        if type(fact) is Asked:
+            self.engaged.add(entry.actor)
+        elif type(fact) is RoleUnassigned and fact.role == rights.LEAD_LINK:
+            self.unseated.add(fact.identity)
         if link.content:
             self.stored[entry.seq] = Stored(getattr(fact, "task", None), bool(getattr(fact, "quarantined", None)))
             if not self.quarantined(entry.seq):
@@ -75,15 +114,13 @@ class Lookup:
                 self.words.pop(seq, None)
                 self._show(seq, shown=False)
 
+    def learn_pointer(self, addressed: Addressed) -> None:
+        self.open_posts.add(addressed.pointer["seq"])
+        self.engaged.add(addressed.identity)
+
     def _show(self, seq: int, *, shown: bool) -> None:
         if seq in self.versions:
             self.versions[seq] = replace(self.versions[seq], shown=shown)
-
-
-@dataclass(frozen=True, slots=True)
-class Addressed:
-    identity: str
-    pointer: Pointer
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,5 @@
 -- name: brakes
-SELECT brakes($1, $2)
+SELECT brakes($1, $2, NULL)
 
 -- name: share_brakes
 -- For a write outside `commit_batch`: no stop can come between this and the end of the transaction.
@@ -19,9 +19,12 @@ WITH added AS (
 SELECT id FROM added
 
 -- name: resume
+-- The last round of reminders starts again, because it has passed over the pointers that the switch withheld.
 WITH ended AS (
-    UPDATE switches SET resumed_at = clock_timestamp(), resumed_by = $2 FROM pull_brakes()
+    UPDATE switches SET resumed_at = clock_timestamp(), resumed_by = $2, resumed_epoch = epoch FROM pull_brakes() AS epoch
     WHERE resumed_at IS NULL AND target IS NOT DISTINCT FROM $1 RETURNING switches.*
+), restarted AS (
+    UPDATE reminders SET position = 0 WHERE after_s = (SELECT max(after_s) FROM reminders) AND EXISTS (SELECT FROM ended)
 ), audited AS (
     INSERT INTO audit (at, tenant, identity, action, target)
     SELECT resumed_at, tenant, resumed_by, 'resume_' || level, target FROM ended)
@@ -80,11 +83,14 @@ SELECT scope, key, meter FROM meters WHERE scope = ANY ($1::uuid[]) AND key = AN
 -- name: save_meters
 SELECT save_meters($1, $2)
 
--- name: circles_with_meters_due
-SELECT DISTINCT scope FROM meters WHERE due_at <= $1 LIMIT 200
+-- name: circles_with_refusals_due
+SELECT DISTINCT scope FROM meters WHERE due_at <= $1 AND meter -> 'refusals' <> '{}' LIMIT 200
 
 -- name: sweep_post_counts
-DELETE FROM post_counts WHERE minute < now() - interval '2 hours'
+-- Counts that are dated in the future, since the database's clock has stepped back, move to this minute.
+WITH gone AS (DELETE FROM post_counts WHERE minute < now() - interval '2 hours' OR minute > now() RETURNING *)
+INSERT INTO post_counts SELECT circle, date_trunc('minute', now()), sum(posts) FROM gone WHERE minute > now() GROUP BY circle
+ON CONFLICT (circle, minute) DO UPDATE SET posts = post_counts.posts + excluded.posts
 
 -- name: speaker
 -- What the quota actor needs to know of an identity.
@@ -128,7 +134,3 @@ FROM audit a LEFT JOIN identities i ON i.id = a.identity
 WHERE (a.tenant = $1 OR ($2 AND a.tenant IS NULL)) AND ($3::text IS NULL OR i.name = $3)
     AND a.id < coalesce($4, 9223372036854775807)
 ORDER BY a.id DESC LIMIT $5
-
--- name: tokens_ended_between
-SELECT DISTINCT i.tenant, i.id FROM tokens t JOIN identities i ON i.id = t.identity
-WHERE t.ends_at > $1 AND t.ends_at <= $2

@@ -1,6 +1,28 @@
 -- name: room_access
-SELECT found_rooms AS access, ARRAY(SELECT name FROM identities WHERE tenant = $1 AND admin ORDER BY name) AS admins
+-- With the admins who can still sign in at $2.
+SELECT found_rooms AS access, ARRAY(
+    SELECT name FROM identities i
+    WHERE tenant = $1 AND admin AND EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > $2, true))
+    ORDER BY name) AS admins
 FROM tenants WHERE id = $1
+
+-- name: unseated
+-- Those of these identities from whom the role of Lead Link was taken in this circle, and not given back.
+SELECT who FROM unnest($2::uuid[]) AS who WHERE CASE
+    WHEN EXISTS (SELECT FROM members WHERE circle = $1 AND identity = who AND 'lead-link' = ANY (roles)) THEN false
+    ELSE EXISTS (
+        SELECT FROM entries WHERE circle = $1 AND kind = 'role.unassigned'
+            AND entry::jsonb -> 'data' @> jsonb_build_object('identity', who, 'role', 'lead-link')) END
+
+-- name: engaged_members
+SELECT identity FROM members WHERE circle = $1 AND member_is_engaged($1, identity)
+
+-- name: circles_with_lapses
+-- Those with a membership that has run out by $1, in milliseconds, and either has nothing open or has the mark $2.
+SELECT DISTINCT scope FROM (
+    SELECT scope, key, (meter ->> 'member_until_ms')::bigint AS until_ms FROM meters
+    WHERE due_at <= to_timestamp($1::bigint / 1000.0)) due
+WHERE CASE WHEN until_ms BETWEEN 1 AND $1 THEN until_ms = $2 OR NOT member_is_engaged(scope, key::uuid) END LIMIT 200
 
 -- name: tenant_to_set
 -- The caller's own, or for the owner the one named.
@@ -8,7 +30,7 @@ SELECT t.id, t.name, t.found_rooms FROM identities me JOIN tenants t
     ON coalesce(t.name = $2, t.id = me.tenant) AND (me.owner OR t.id = me.tenant) WHERE me.id = $1
 
 -- name: set_room_access
--- Every membership by joining falls due now. Moving `commits` makes each room's actor load its meters again.
+-- Every membership by joining is marked with `SHUT_OUT_MS`. Moving `commits` makes each room's actor load its meters again.
 WITH changed AS (UPDATE tenants SET found_rooms = $2 WHERE id = $1),
 fenced AS (UPDATE circles SET commits = commits + 1 WHERE tenant = $1 AND found RETURNING id)
 UPDATE meters SET meter = meter || '{"member_until_ms": 1}', due_at = 'epoch'
@@ -47,8 +69,12 @@ GROUP BY wanted.circle
 -- name: circles_with_retention
 SELECT id, (policy ->> 'retention_days')::integer AS days FROM circles WHERE (policy ->> 'retention_days')::integer > 0
 
--- name: posts_older_than
-SELECT seq FROM (
-    SELECT seq, e.entry FROM contents c JOIN entries e USING (circle, seq)
-    WHERE circle = $1 AND (e.kind || '') LIKE 'post.%' ORDER BY seq LIMIT $3) oldest
-WHERE (entry::jsonb ->> 'at')::timestamptz <= $2
+-- name: posts_after
+-- A page of the posts that still have a body. One is due if it is no younger than $4, and not open.
+SELECT seq, at, CASE WHEN at <= $4 THEN NOT post_is_open($1, seq) ELSE false END AS due FROM (
+    SELECT seq, (e.entry::jsonb ->> 'at')::timestamptz AS at FROM contents c JOIN entries e USING (circle, seq)
+    WHERE circle = $1 AND c.seq > $2 AND e.seq > $2 AND (e.kind || '') LIKE 'post.%' ORDER BY seq LIMIT $3) page
+ORDER BY seq
+
+-- name: open_posts
+SELECT seq FROM unnest($2::bigint[]) AS seq WHERE post_is_open($1, seq)

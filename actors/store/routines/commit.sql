@@ -24,7 +24,7 @@ BEGIN
         delegate = excluded.delegate, endorser = excluded.endorser, endorsed_for = excluded.endorsed_for;
 END $$;
 
--- Writes a decided batch in one round trip, or nothing if the circle or the brakes have changed since it was decided.
+-- Writes a decided batch in one round trip, or nothing if what it was decided on has changed since.
 CREATE OR REPLACE FUNCTION commit_batch(batch jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     here uuid := batch ->> 'circle';
@@ -43,6 +43,10 @@ BEGIN
 
     IF share_brakes() <> (batch ->> 'epoch')::bigint THEN
         RAISE serialization_failure USING MESSAGE = 'the brakes have changed';
+    END IF;
+
+    IF batch ? 'reservations_nearby' THEN
+        PERFORM fence_reservations(here, (batch #>> '{reservations_nearby,at}')::timestamptz, batch #> '{reservations_nearby,seen}');
     END IF;
 
     INSERT INTO receipts (command, circle, key, digest, reply, seqs, expires_at)

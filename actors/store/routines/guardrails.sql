@@ -7,20 +7,25 @@ BEGIN
     RETURN (SELECT epoch FROM brake_epoch WHERE only_row);  -- a statement of its own, so it sees what the lock waited for
 END $$;
 
-CREATE OR REPLACE FUNCTION pull_brakes() RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION pull_brakes() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    begun bigint;
 BEGIN
     PERFORM pg_advisory_xact_lock(1398034256);
-    UPDATE brake_epoch SET epoch = epoch + 1 WHERE only_row;
+    UPDATE brake_epoch SET epoch = epoch + 1 WHERE only_row RETURNING epoch INTO begun;
+    RETURN begun;
 END $$;
 
--- In the shape of `Brakes`. A switch stays in it for as long after its resume as a command sent before can live.
-CREATE OR REPLACE FUNCTION brakes(of_tenant uuid, of_tokens uuid[]) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+-- In the shape of `Brakes`: the switches that are on, and those that were resumed after the epoch `since`, if given.
+CREATE OR REPLACE FUNCTION brakes(of_tenant uuid, of_tokens uuid[], since bigint) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN jsonb_build_object(
         'epoch', (SELECT epoch FROM brake_epoch WHERE only_row),
+        'since', since,
         'switches', ARRAY(
-            SELECT jsonb_build_object('level', felt_as, 'target', felt_by, 'identity', identity, 'resumed_at', resumed_at)
-            FROM (SELECT * FROM switches WHERE resumed_at IS NULL OR resumed_at > now() - interval '2 minutes') s,
+            SELECT jsonb_build_object(
+                'level', felt_as, 'target', felt_by, 'identity', identity, 'resumed_epoch', resumed_epoch)
+            FROM (SELECT * FROM switches WHERE resumed_at IS NULL OR resumed_epoch > since) s,
             LATERAL (
                 SELECT s.level AS felt_as, s.target AS felt_by WHERE coalesce(s.tenant = of_tenant, true)
                 -- In a shared circle, a stop of either tenant is a stop of the circle, and each one's others hold too.
@@ -28,7 +33,7 @@ BEGIN
                     CASE WHEN s.level = 'tenant' THEN 'circle' ELSE s.level END,
                     CASE WHEN s.level = 'tenant' THEN c.id ELSE s.target END
                 FROM circles c WHERE c.partner IS NOT NULL AND ARRAY[of_tenant, s.tenant] <@ ARRAY[c.tenant, c.partner]) felt
-            ORDER BY resumed_at NULLS FIRST),
+            ORDER BY resumed_epoch NULLS FIRST),
         'token_ends', (
             SELECT jsonb_strip_nulls(coalesce(jsonb_object_agg(id, ends_at), '{}')) FROM tokens WHERE id = ANY (of_tokens)));
 END $$;
