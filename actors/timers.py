@@ -10,8 +10,8 @@ from actors.announce import announce_change, announce_ended_token
 from actors.circle.rules.meters import millis
 from actors.circle.rules.rooms import SHUT_OUT_MS
 from actors.clock_watch import ClockWatch, Reading
+from actors.issuing import LONG_AGO
 from actors.reminders import remind
-from actors.rotation import LONG_AGO
 from actors.store.database import Database
 from bus import client, limits
 from bus.connection import Connection

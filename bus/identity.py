@@ -50,6 +50,7 @@ class Principal:
     machine: str | None = None
     issuer: str | None = None  # who issued this human's token, if someone else did
     issued_s: int | None = None  # and when, in seconds since 1970
+    epoch: int = 0  # of the brakes, when the token was checked. It orders a command before or after a resume
 
 
 def fold_name(typed: str) -> str:

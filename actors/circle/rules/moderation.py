@@ -1,14 +1,11 @@
 """Releasing what is in quarantine, and erasing words for good."""
 
-from datetime import timedelta
-
 from actors.chain import kinds
 from actors.chain.words import Named, Tenants
 from actors.circle.rules import posts
 from actors.circle.rules.turn import Turn, Void
 from bus import limits
 from bus.contract.guardrails import EraseContent, ExpireQuarantine, ReleaseContent
-from bus.contract.rooms import Sweep
 from bus.identity import Right
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
@@ -43,15 +40,6 @@ def erase(turn: Turn, cmd: EraseContent) -> Json:
 
 def expire_quarantine(turn: Turn, cmd: ExpireQuarantine) -> Json:
     return _erase(turn, [cmd.seq] if turn.lookup.quarantined(cmd.seq) else [], kinds.Why.QUARANTINE)
-
-
-def sweep(turn: Turn, cmd: Sweep) -> Json:
-    days, entries = turn.circle.policy.retention_days, turn.lookup.entries
-    kept = [
-        entries[seq] for seq in cmd.seqs if seq in turn.lookup.stored and isinstance(entries[seq].fact, kinds.Posted)
-    ]
-    old = [post.seq for post in kept if days and post.at <= turn.now - timedelta(days=days)]
-    return _erase(turn, old, kinds.Why.RETENTION)
 
 
 def _erase(turn: Turn, seqs: list[int], why: kinds.Why) -> Json:

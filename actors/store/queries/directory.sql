@@ -7,6 +7,7 @@ SELECT
     jsonb_build_object(
         'id', i.id, 'name', i.name, 'kind', i.kind, 'tenant', i.tenant, 'token', t.id, 'ceiling', t.ceiling,
         'issuer', t.issuer, 'issued_s', extract(epoch FROM t.issued_at)::bigint,
+        'epoch', (SELECT epoch FROM brake_epoch WHERE only_row),
         'browser', t.parent IS NOT NULL, 'machine', coalesce((
             SELECT id FROM machines WHERE tenant = i.tenant AND reported_at > $2::timestamptz - interval '1 hour'
                 AND sessions @> jsonb_build_array(jsonb_build_object('identity', i.name)) ORDER BY name LIMIT 1), t.machine)
