@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from actors.announce import announce_change
 from actors.audit import audit
 from actors.circle.rules import rights
 from actors.issuing import require_admin, require_terminal
@@ -10,12 +11,12 @@ from actors.store.database import Database
 from bus import client
 from bus.addressing import choose_circle
 from bus.connection import Connection
-from bus.contract.sharing import AcceptShare, EndShare, OfferShare, Share, Unshare
+from bus.contract.sharing import AcceptShare, DeclineShare, EndShare, OfferShare, Share, Unshare
 from bus.identity import Principal, Right
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 
-Sharing = OfferShare | AcceptShare | EndShare
+Sharing = OfferShare | AcceptShare | DeclineShare | EndShare
 
 
 async def answer(db: Database, bus: Connection, request: Sharing, by: Principal, now: datetime) -> Json:
@@ -27,11 +28,15 @@ async def answer(db: Database, bus: Connection, request: Sharing, by: Principal,
             raise Refusal(Code.NOT_FOUND, "There is no such sharing or offer. See: agent-room share list")
         if isinstance(request, AcceptShare):
             await _accept(bus, share, by)
+        elif isinstance(request, DeclineShare) and (share["ours"] or share["state"] == "shared"):
+            way = f"agent-room share end {share['circle']}"
+            raise Refusal(Code.WRONG_STATE, f"This is not an open offer to your tenant. To end it, run: {way}")
         elif share["state"] == "shared":
             await client.send(bus, share["id"], Unshare(), by)
         await db.value("end_offer", circle := share["id"])
         result = {"circle": share["circle"], "state": "shared" if isinstance(request, AcceptShare) else "ended"}
     await audit(db, now, by, request, circle)
+    await announce_change(bus, None)  # the other tenant's queue has changed too, and an offer knows only its name
     return result
 
 

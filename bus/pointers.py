@@ -52,3 +52,4 @@ class Notice(TypedDict):
 DROPPED = "dropped"  # the id by which the count of lost pointers is dismissed
 ADOPTION = "adoption"  # in the human's queue, beside the reasons: a proposal whose consent period is over
 BROKEN = "broken"  # likewise: a log that does not verify
+OFFER = "offer"  # likewise, for an admin: another tenant offers to share a circle

@@ -29,6 +29,7 @@ with open(sys.argv[1], encoding="utf-8-sig") as file:
     header, *lines = (json.loads(line) for line in file if line.strip())
 
 head, missing = "0" * 64, {}  # by seq: whether quarantine explains it
+withheld, shared_at = [], 0
 for seq, line in enumerate(lines, 1):
     entry, content = line["entry"], line["content"]
     check((entry["v"], entry["circle"], entry["seq"], entry["prev"]) == (1, header["circle"], seq, head), f"seq {seq}")
@@ -38,15 +39,19 @@ for seq, line in enumerate(lines, 1):
         check(len(salt) == 32 and digest(content, salt) == entry["content"], f"the content of seq {seq}")
         if entry["kind"] in ("task.proposed", "task.revised"):
             check(digest(content) == entry["data"]["spec_hash"], f"the spec of seq {seq}")
+    elif line.get("withheld") == "before_sharing":
+        withheld.append(seq)
     elif entry["content"]:
         missing[seq] = "quarantined" in entry["data"]
+    if entry["kind"] == "circle.shared":
+        shared_at = seq
     if entry["kind"] == "content.erased":
         for erased in entry["data"]["seqs"]:
             missing.pop(erased, None)
     if entry["kind"] == "content.released" and entry["data"]["seq"] in missing:
         missing[entry["data"]["seq"]] = False
 check((len(lines), head) == (header["size"], header["head"]), "the end of the log")
-check(all(missing.values()), "content is missing with no reason")
+check(all(missing.values()) and all(seq < shared_at for seq in withheld), "content is missing with no reason")
 
 text, _, signatures = header["checkpoint"].rpartition("\n\n")
 origin, size, root = text.split("\n")[:3]
@@ -58,4 +63,4 @@ signed = [b64decode(line.split(" ")[2]) for line in signatures.splitlines() if l
 signed = [signature[4:] for signature in signed if signature[:4].hex() == key_id]
 check(signed, "the checkpoint is not signed by this key")
 Ed25519PublicKey.from_public_bytes(b64decode(key)[1:]).verify(signed[0], f"{text}\n".encode())
-print(f"intact: {size} entries")
+print(f"intact: {size} entries" + (f", {len(withheld)} without their words from before a sharing" if withheld else ""))

@@ -1,6 +1,7 @@
 """The lines of an export or a proof: a header, then each entry with its hash, salt and content."""
 
 from actors.chain.entry import FORMAT
+from bus.contract.sharing import BEFORE_SHARING
 from bus.wire import dumps
 
 
@@ -17,3 +18,8 @@ def entry_line(entry: str, hash_: str, salt: str | None, content: str | None, pa
     """Built from the stored text, unparsed, so that an export shows exactly what the database holds."""
     proven = "" if path is None else f',"path":{dumps(path).decode()}'
     return f'{{"entry":{entry},"hash":"{hash_}","salt":{dumps(salt).decode()},"content":{content or "null"}{proven}}}'
+
+
+def withheld_line(entry: str, hash_: str) -> str:
+    """In a guest's export: an entry whose words are from before the sharing."""
+    return f'{{"entry":{entry},"hash":"{hash_}","salt":null,"content":null,"withheld":"{BEFORE_SHARING}"}}'

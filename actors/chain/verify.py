@@ -1,13 +1,14 @@
 """Checking an export line by line. The numbered steps are those of docs/chain.md."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import rfc8785
 
 from actors.chain.entry import FORMAT, GENESIS, SALT_BYTES, hash_of, sha256
-from actors.chain.kinds import ContentErased, ContentReleased, TaskProposed, TaskRevised
+from actors.chain.kinds import CircleShared, ContentErased, ContentReleased, TaskProposed, TaskRevised
 from bus.checkpoints import Checkpoint, VerifierKey
+from bus.contract.sharing import BEFORE_SHARING
 from bus.merkle import Tree
 from bus.wire import Json, loads
 
@@ -29,6 +30,7 @@ class Verified:
     circle: str
     size: int
     head: str
+    withheld: int = 0  # in a guest's export: how many entries lack their words, which are from before the sharing
 
 
 @dataclass(slots=True)
@@ -95,7 +97,7 @@ def verify_entries(header: Json, lines: Iterable[str], trust: Trust) -> Verified
             raise Broken(tree.size + 1, f"the log ends before this entry, but a checkpoint covers {checkpoint.size}")
     if signed and (signed.size, signed.root) != (tree.size, tree.root):
         raise Broken(1, f"somewhere from here to seq {tree.size}, the log differs from what was signed")
-    return promised
+    return replace(promised, withheld=chain.withheld)
 
 
 class SeqSet:
@@ -129,6 +131,8 @@ class Chain:
         self.size = size
         self.head = head
         self._missing, self._quarantined = SeqSet(), SeqSet()  # content that is not there: with no reason yet, or that
+        self.withheld = 0
+        self._awaits_sharing: int | None = None  # the first withheld seq that no `circle.shared` has followed yet
 
     def extend(self, line: str) -> Json:
         """Check the next line, and return it parsed."""
@@ -136,7 +140,14 @@ class Chain:
         try:
             link: Json = loads(line)
             self._check_entry(seq, link["entry"], link["hash"])
-            self._check_content(seq, link["entry"], link["salt"], link["content"])
+            # 6. A sharing explains the content that is marked as withheld before it.
+            if link["entry"]["kind"] == CircleShared.kind:
+                self._awaits_sharing = None
+            if link.get("withheld") == BEFORE_SHARING and link["content"] is None:
+                self.withheld += 1
+                self._awaits_sharing = self._awaits_sharing or seq
+            else:
+                self._check_content(seq, link["entry"], link["salt"], link["content"])
             self._account_for_content(link["entry"])
         except MALFORMED:
             raise Broken(seq, "the line is cut short or is not an entry") from None
@@ -148,7 +159,7 @@ class Chain:
         if self.size < size:
             raise Broken(self.size + 1, f"the entry is missing; there should be {size}")
         # 8. No content is missing without a reason.
-        if unexplained := self._missing.first():
+        if unexplained := self._missing.first() or self._awaits_sharing:
             raise Broken(unexplained, "the content is missing, and the chain gives no reason")
         if self.head != head:
             raise Broken(self.size, "the last entry is not the circle's head")

@@ -1,5 +1,6 @@
 """Reading artifacts."""
 
+from actors.queries.log import why_withheld
 from actors.queries.pages import PAGE_CHARS, fit, size, total_of
 from actors.queries.reader import Reader, Seat
 from bus import limits
@@ -15,10 +16,10 @@ async def get_artifact(reader: Reader, query: GetArtifact) -> Json:
         return await _list(reader, seat, query.offset)
     if not (row := await reader.db.row("artifact", seat.id, query.name, query.version)):
         raise Refusal(Code.NOT_FOUND, "This circle has no such artifact or version. Leave `name` out to list them.")
-    words, quarantined = row.pop("words"), row.pop("quarantined")
+    words, marks = row.pop("words"), {mark: row.pop(mark) for mark in ("quarantined", "before_sharing")}
     about = {"name": query.name} | row | {"author": (await reader.names([row["author"]])).of(row["author"], seat.id)}
     if words is None:
-        return about | {"content": None, "withheld": "quarantined" if quarantined else "erased", "next": None}
+        return about | {"content": None, "withheld": why_withheld(marks), "next": None}
     whole: str = loads(words)["content"]
     part = whole[query.offset : query.offset + PAGE_CHARS]
     while (excess := size(part) - PAGE_CHARS) > 0:  # no character takes more than two once it is quoted

@@ -4,6 +4,7 @@ from actors.chain.proof import PROVEN_KINDS
 from actors.queries.reader import Reader
 from actors.queries.tasks import find_task
 from bus.contract.evidence import GetTaskLinks, GetVerification
+from bus.refusals import Code, Refusal
 from bus.wire import Json
 
 
@@ -16,6 +17,8 @@ async def get_verification(reader: Reader, query: GetVerification) -> Json:
 
 async def get_task_links(reader: Reader, query: GetTaskLinks) -> Json:
     circle, task = await find_task(reader, reader.readable(query.circle), query.task)
+    if task.spec_seq < reader.seats[circle].reads_from:
+        raise Refusal(Code.FORBIDDEN, "This task is from before the sharing. Ask the host tenant for its proof.")
     seqs = await reader.db.column("task_proof_seqs", circle, task.id, task.spec_seq, list(PROVEN_KINDS))
     links = sorted(await reader.db.rows("links_at", circle, seqs), key=lambda link: link["seq"])
     return {"circle": circle, "task": task.id, "links": links}

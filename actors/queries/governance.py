@@ -1,5 +1,6 @@
 """Reading tensions, and the circles that a tenant shares."""
 
+from actors.circle.rules import sides
 from actors.circle.rules.state import Circle, Tension
 from actors.issuing import require_admin
 from actors.queries.pages import fit, page
@@ -16,7 +17,11 @@ SHOWN_OBJECTIONS = 10
 
 async def list_tensions(reader: Reader, query: ListTensions) -> Json:
     circle, offset = await reader.circle(query.circle), int(query.cursor or 0)
-    tensions = [circle.tensions[seq] for seq in sorted(circle.tensions) if query.tension in (None, seq)]
+    tensions = [
+        tension
+        for seq, tension in sorted(circle.tensions.items())
+        if query.tension in (None, seq) and sides.reads(circle, reader.me.id, tension.newest_seq)
+    ]
     names = await reader.names(id_ for each in tensions for id_ in (each.by, (each.proposal or each).by))
     lines = [await _in_words(reader, circle, each, names) for each in tensions[offset:]]
     return page("tensions", lines, offset, len(tensions)) | UNTRUSTED

@@ -52,7 +52,7 @@ async def list_quarantine(reader: Reader, query: ListQuarantine) -> Json:
 async def quarantined(reader: Reader, among: list[str], offset: int, most: int) -> tuple[list[Json], int]:
     """What waits in those of these circles that the caller moderates, masked; and how much there is in all."""
     moderated = [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among]
-    rows = await reader.db.rows("quarantine_page", moderated, offset, most)
+    rows = await reader.db.rows("quarantine_of_tenant", moderated, reader.me.tenant, offset, most)
     return [_masked(row, loads(row["entry"])) for row in rows], total_of(rows)
 
 

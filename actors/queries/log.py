@@ -1,7 +1,7 @@
 """Reading a circle's log: as messages, and as the lines of an export."""
 
 from actors.chain.entry import GENESIS
-from actors.chain.export import entry_line
+from actors.chain.export import entry_line, withheld_line
 from actors.chain.kinds import KINDS
 from actors.chain.verify import Broken, Chain
 from actors.queries.pages import fit
@@ -10,6 +10,7 @@ from bus import limits
 from bus.contract.base import UNTRUSTED
 from bus.contract.posts import ExportPage, GetMessage, Read, ReadChain
 from bus.contract.rooms import News
+from bus.contract.sharing import BEFORE_SHARING
 from bus.identity import Right
 from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json, dumps, loads
@@ -68,6 +69,8 @@ async def news(reader: Reader, query: News) -> Json:
 async def export_page(reader: Reader, query: ExportPage) -> Json:
     seat = reader.seat(query.circle)
     up_to = seat.head if query.up_to is None else query.up_to
+    if 0 < up_to < seat.reads_from:  # without the entry of the sharing, nothing would explain what is withheld
+        raise Refusal(Code.CONFLICT, f"Your share begins at seq {seat.reads_from}. Export the log at least that far.")
     # Quoting the lines for the reply can double them.
     rows = await reader.db.rows("export_page", seat.id, query.after, up_to, EXPORT_ROWS, limits.PAGE_BYTES // 2)
     if (
@@ -80,9 +83,20 @@ async def export_page(reader: Reader, query: ExportPage) -> Json:
         "circle": seat.id,
         "size": seat.head,
         "head": seat.head_hash,
-        "lines": [entry_line(row["entry"], row["hash"], row["salt"], row["words"]) for row in rows],
+        "lines": [_exported(row) for row in rows],
         "last": rows[-1]["seq"] if rows else None,
     }
+
+
+def _exported(row: Json) -> str:
+    if row["before_sharing"]:
+        return withheld_line(row["entry"], row["hash"])
+    return entry_line(row["entry"], row["hash"], row["salt"], row["words"])
+
+
+def why_withheld(row: Json) -> str:
+    """For a row of `shown_contents` that has no words."""
+    return BEFORE_SHARING if row["before_sharing"] else "quarantined" if row["quarantined"] else "erased"
 
 
 async def messages(reader: Reader, rows: list[Json]) -> list[Json]:
@@ -98,7 +112,7 @@ def _message(entry: Json, row: Json, names: Names) -> Json:
     if entry["kind"] == "circle.set":
         details["settings"] = data
     if entry["content"] and row["words"] is None:
-        details["withheld"] = "quarantined" if row["quarantined"] else "erased"
+        details["withheld"] = why_withheld(row)
     if to := [names.of(id_, entry["circle"]) for id_ in _addressees(data)]:
         details["to"] = to
     kind = entry["kind"].removeprefix(POST)

@@ -20,6 +20,7 @@ from bus.identity import SYSTEM, Principal, Right
 from bus.wire import Json
 
 _ROLES = TypeAdapter(dict[str, Role])
+FORMER_GUEST = "(a former guest)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class Seat:
     closed: bool
     known_as: str | None  # the caller's name here, if the circle is shared
     roles: list[Role]
+    tenant: str  # the circle's own
+    reads_from: int  # for a guest, the seq at which its share begins; 0 in a circle of the caller's own tenant
 
     @classmethod
     def from_row(cls, row: Json) -> Self:
@@ -42,7 +45,8 @@ class Seat:
         roles = [known[role] for role in row["roles"]]
         policy = Policy(**row["policy"])
         marks = row["found"], row["closed"], row["known_as"]
-        return cls(row["id"], row["name"], row["head"], row["head_hash"], policy, *marks, roles)
+        share = row["tenant"], row["reads_from"]
+        return cls(row["id"], row["name"], row["head"], row["head_hash"], policy, *marks, roles, *share)
 
     @property
     def shared(self) -> bool:
@@ -50,7 +54,7 @@ class Seat:
 
     @property
     def marks(self) -> Json:
-        return {mark: value for mark in ("found", "closed", "known_as") if (value := getattr(self, mark))}
+        return {mark: value for mark in ("found", "closed", "known_as", "reads_from") if (value := getattr(self, mark))}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +67,10 @@ class Names:
     def of(self, identity: str | None, circle: str) -> str | None:
         if (row := self.rows.get(identity)) is None:
             return SYSTEM if identity == SYSTEM else None
-        in_full = self.reader.seats[circle].shared or row["tenant"] != self.reader.me.tenant
+        seat = self.reader.seats[circle]
+        if seat.reads_from and row["tenant"] not in (seat.tenant, self.reader.me.tenant):
+            return FORMER_GUEST  # with whom the host shared earlier is not part of this guest's share
+        in_full = seat.shared or row["tenant"] != self.reader.me.tenant
         return f"{row['name']}@{row['tenant_name']}" if in_full else str(row["name"])
 
 
@@ -81,6 +88,11 @@ class Reader:
     def stopped(self) -> list[str]:
         """The caller's circles in which a switch stops it."""
         return [id_ for id_ in self.seats if self.brakes.stop(self.me, id_)]
+
+    async def keep_to_its_shares(self) -> None:
+        """From here on, the database gives this snapshot no words from before the caller became a circle's guest."""
+        if shares := {id_: seat.reads_from for id_, seat in self.seats.items() if seat.reads_from}:
+            await self.db.value("read_as_guest", shares)
 
     def rights(self, seat: Seat) -> frozenset[Right]:
         return frozenset() if self.brakes.stop(self.me, seat.id) else rights.effective(self.me, seat.roles)

@@ -85,4 +85,6 @@ class Queries:
             if not isinstance(query, WHILE_STOPPED):
                 brakes.require_running(me)
             seats = {row["id"]: Seat.from_row(row) for row in await db.rows("seats", me.id)}
-            return await ANSWERS[type(query)](Reader(db, self._bus, me, now, seats, brakes, self._quotas), query)
+            reader = Reader(db, self._bus, me, now, seats, brakes, self._quotas)
+            await reader.keep_to_its_shares()
+            return await ANSWERS[type(query)](reader, query)

@@ -1,5 +1,6 @@
 """Everything that an agent needs to resume from nothing, in one result."""
 
+from actors.circle.rules import sides
 from actors.circle.rules.duties import duties
 from actors.circle.rules.state import Circle, Task
 from actors.queries import reservations
@@ -74,7 +75,8 @@ def _my_tasks(me: str, circles: list[Circle]) -> dict[str, list[tuple[str, Task]
     mine: dict[str, list[tuple[str, Task]]] = {"claims": [], "assigned": [], "reviews_due": [], "requested": []}
     for circle in circles:
         moves = {duty.task: duty.reason for duty in duties(circle, circle.open_tasks()) if duty.identity == me}
-        for task in sorted(circle.open_tasks(), key=lambda task: task.last_seq):
+        readable = (task for task in circle.open_tasks() if sides.reads(circle, me, task.spec_seq))
+        for task in sorted(readable, key=lambda task: task.last_seq):
             if task.state is State.CLAIMED and task.assignee == me:
                 mine["claims"].append((circle.id, task))
             elif moves.get(task.id) in (Reason.ASSIGNED, Reason.REWORK):

@@ -11,6 +11,7 @@ from actors.queries.pages import PAGE_CHARS, fit, size, total_of
 from actors.queries.reader import Reader
 from actors.store.circles import TASK, id_range, load_circles, load_words
 from bus.contract.base import UNTRUSTED
+from bus.contract.sharing import BEFORE_SHARING
 from bus.contract.tasks import OPEN_STATES, GetSpec, GetTask, ListTasks, LocateTask, State
 from bus.wire import Json
 
@@ -66,6 +67,8 @@ async def get_task(reader: Reader, query: GetTask) -> Json:
         "earlier": total_of(rows) - len(steps),
         **UNTRUSTED,
     }
+    if task.spec_seq < reader.seats[circle_id].reads_from:
+        result["withheld"] = BEFORE_SHARING
     if task.submission and (cited := await reader.db.column("artifacts_cited", circle_id, task.submission)):
         result["cites"] = cited
     evidence = words.get((circle_id, task.submission or 0), {}).get("evidence")

@@ -6,21 +6,23 @@ from datetime import datetime, timedelta
 from actors.circle.rules.duties import duties
 from actors.queries.guardrails import quarantined
 from actors.queries.pages import page, total_of
-from actors.queries.reader import Reader
+from actors.queries.reader import Names, Reader
 from actors.queries.status import preview
 from actors.store.circles import load_circles, load_words
 from bus import limits
 from bus.contract.base import UNTRUSTED
 from bus.contract.inbox import Waiting
 from bus.identity import Right
-from bus.pointers import ADOPTION, BROKEN, Reason
+from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
 from bus.wire import Json
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
     what: str
-    circle: str
+    circle: (
+        str  # this and the next are ids; in an offer, which is of a circle that the caller is not in, they are names
+    )
     who: tuple[str, ...]
     since: datetime
     seq: int  # of the entry whose words say what it is about
@@ -30,19 +32,21 @@ class Item:
 
 
 async def waiting(reader: Reader, query: Waiting) -> Json:
-    among, offset = reader.readable(query.circle), int(query.cursor or 0)
+    offset = int(query.cursor or 0)
+    offers, all_offers = ([], 0) if query.circle else await _offers(reader, offset + query.limit)
+    among = reader.circles_with(Right.READ) if offers else reader.readable(query.circle)
     asks, all_asks = await _asks(reader, among, offset + query.limit)
     held, all_held = await _quarantine(reader, among, offset + query.limit)
     rest = await _tasks(reader, among) + await _loops(reader, among) + await _faults(reader, among)
     rest += await _proposals(reader, among)
-    items = sorted(asks + held + rest, key=lambda item: (item.since, item.seq))[offset : offset + query.limit]
-    words = await load_words(reader.db, [(item.circle, item.seq) for item in items])
-    names = await reader.names(id_ for item in items for id_ in item.who)
+    items = sorted(offers + asks + held + rest, key=lambda item: (item.since, item.seq))[offset : offset + query.limit]
+    seated = [item for item in items if item.what != OFFER]
+    words = await load_words(reader.db, [(item.circle, item.seq) for item in seated])
+    names = await reader.names(id_ for item in seated for id_ in item.who)
     shown = [
         {
             "what": item.what,
-            "circle": reader.seats[item.circle].name,
-            "who": ", ".join(sorted(names.of(id_, item.circle) or "" for id_ in item.who)),
+            **_where_and_who(item, names),
             "since": item.since,
             "seq": item.seq,
             "task": item.task,
@@ -51,7 +55,20 @@ async def waiting(reader: Reader, query: Waiting) -> Json:
         }
         for item in items
     ]
-    return page("waiting", shown, offset, all_asks + all_held + len(rest)) | {"now": reader.now} | UNTRUSTED
+    total = all_offers + all_asks + all_held + len(rest)
+    return page("waiting", shown, offset, total) | {"now": reader.now} | UNTRUSTED
+
+
+def _where_and_who(item: Item, names: Names) -> Json:
+    if item.what == OFFER:
+        return {"circle": item.circle, "who": item.who[0]}
+    who = sorted(names.of(id_, item.circle) or "" for id_ in item.who)
+    return {"circle": names.reader.seats[item.circle].name, "who": ", ".join(who)}
+
+
+async def _offers(reader: Reader, most: int) -> tuple[list[Item], int]:
+    rows = await reader.db.rows("offers_to", reader.me.id, most) if Right.MANAGE in reader.me.ceiling else []
+    return [Item(OFFER, row["circle"], (row["who"],), row["offered_at"], 0) for row in rows], total_of(rows)
 
 
 async def _asks(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
@@ -89,9 +106,8 @@ async def _loops(reader: Reader, among: list[str]) -> list[Item]:
 
 
 async def _proposals(reader: Reader, among: list[str]) -> list[Item]:
-    ids = await reader.db.column(
-        "circles_with_tensions", [id_ for id_ in reader.circles_with(Right.MANAGE) if id_ in among]
-    )
+    hosted = [id_ for id_ in reader.circles_with(Right.MANAGE) if id_ in among and not reader.seats[id_].reads_from]
+    ids = await reader.db.column("circles_with_tensions", hosted)
     return [
         Item(ADOPTION, circle.id, (tension.proposal.by,), tension.proposal.consent_ends_at, seq)
         for circle in (await load_circles(reader.db, ids) if ids else ())

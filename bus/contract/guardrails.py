@@ -67,6 +67,7 @@ class ReleaseClaims(Command):
     """From the kill switch: release the claims of one agent, or of all."""
 
     holder: Id | None = None
+    tenant: Id | None = None  # the one that was stopped; if it is a guest here, the host's agents keep their claims
 
 
 class FlagLoop(Command):
@@ -102,12 +103,13 @@ class ReleaseContent(Command):
 
 
 class EraseContent(Command):
-    """Erase words for good: those of one entry, or all of a task's. The entries stay, and the chain still verifies."""
+    """Erase words for good: those of one entry, or all of a task's. The result's `copies` may still hold them."""
 
     api = True
 
     seq: Seq | None = None
     task: TaskRef | None = None
+    copies: bool = about("Also erase the known copies, such as the specs of a task that was made from this ask", False)
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:

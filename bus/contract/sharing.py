@@ -3,6 +3,8 @@
 from bus.contract.base import Command, Query, Request
 from bus.contract.fields import CircleRef, Id, Name, about
 
+BEFORE_SHARING = "before_sharing"  # as `withheld`: a guest reads words only from the latest sharing on
+
 
 class OfferShare(Request):
     """Offer one of your tenant's circles to another tenant, in place of any earlier offer. For admins who manage it."""
@@ -16,6 +18,15 @@ class OfferShare(Request):
 
 class AcceptShare(Request):
     """Accept an offer, and become your tenant's Lead Link in that circle. For admins."""
+
+    service = "directory"
+    api = True
+
+    circle: CircleRef = about("As circle@tenant")
+
+
+class DeclineShare(Request):
+    """Decline another tenant's offer. For admins."""
 
     service = "directory"
     api = True

@@ -3,7 +3,7 @@
 import asyncio
 
 from bus.contract.tasks import State
-from bus.pointers import ADOPTION, Reason
+from bus.pointers import ADOPTION, OFFER, Reason
 from bus.wire import Json
 from dashboard.visit import Visit
 
@@ -26,10 +26,10 @@ async def approvals(visit: Visit) -> Json:
 
 
 async def in_full(visit: Visit, items: list[Json]) -> list[Json]:
-    circles = list({item["circle"] for item in items})
+    circles = list({item["circle"] for item in items if item["what"] != OFFER})
     agents = dict(zip(circles, await asyncio.gather(*(agents_in(visit, circle) for circle in circles)), strict=True))
     details = await asyncio.gather(*(_details(visit, item) for item in items))
-    return [item | more | {"agents": agents[item["circle"]]} for item, more in zip(items, details, strict=True)]
+    return [item | more | {"agents": agents.get(item["circle"], [])} for item, more in zip(items, details, strict=True)]
 
 
 async def agents_in(visit: Visit, circle: str | None) -> list[str]:

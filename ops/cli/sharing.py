@@ -15,11 +15,11 @@ Shared = Annotated[str, Argument(metavar="CIRCLE", help="Another tenant's is wri
 
 @app.command()
 def offer(circle: Shared, partner: Annotated[str, Argument(metavar="TENANT")], _json: AsJson = False) -> None:
-    """Offer a circle, with its whole log so far, to another tenant."""
+    """Offer a circle to another tenant. They will read what is written after they accept."""
     with signed_in() as api:
         result = api.call("offer_share", circle=circle, partner=partner)
-    warning = line("Offered. Once it is accepted, they can read the circle's whole log.")
-    show(result, warning, command(f"share accept {result['known_as']}", "An admin of theirs runs:"))
+    offered = line("Offered. It is in their admins' queue. They will read what is written after they accept.")
+    show(result, offered, command(f"share accept {result['known_as']}", "An admin of theirs runs:"))
 
 
 @app.command()
@@ -29,6 +29,14 @@ def accept(circle: Shared, _json: AsJson = False) -> None:
         result = api.call("accept_share", circle=circle)
     adding = command(f"role assign NAME --circle {result['circle']}", "Add your agents:")
     show(result, line("You now share ", (result["circle"], "bold"), "."), adding)
+
+
+@app.command()
+def decline(circle: Shared, _json: AsJson = False) -> None:
+    """Decline another tenant's offer."""
+    with signed_in() as api:
+        result = api.call("decline_share", circle=circle)
+    show(result, line("Declined the offer of ", (result["circle"], "bold"), "."))
 
 
 @app.command()

@@ -32,7 +32,7 @@ def spec_lines(task: Json) -> list[Text]:
     lines = [line((f"Task {task['task']}", "bold"), f" in {task['circle']}: ", state(task))]
     lines += [line(", ".join(f"{party} {task[party]}" for party in PARTIES if task[party]).capitalize())]
     if spec is None:
-        return [*lines, line("Its spec was erased.")]
+        return [*lines, line("Its spec is from before the sharing." if "withheld" in task else "Its spec was erased.")]
     return [
         *lines,
         _field("Title"),

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from bus.pointers import ADOPTION, BROKEN, Reason
+from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
 from bus.wire import Json
 from ops.cli.api import signed_in
 from ops.cli.options import AsJson, InCircle
@@ -34,6 +34,7 @@ WAYS: dict[str, tuple[str, list[str]]] = {
         "adoption of the proposal for tension {seq}",
         ["govern adopt {seq} -c {circle}", "govern drop {seq} -c {circle}"],
     ),
+    OFFER: ("your answer to an offer to share a circle", ["share accept {circle}", "share decline {circle}"]),
     BROKEN: ("a repair or a restore: its log does not verify at seq {seq}", ["verify {circle}"]),
     Reason.LOOP: (
         "a way out of a loop; any post of yours lifts the cap",
@@ -66,7 +67,7 @@ def _item(item: Json, now: str) -> list[Text]:
     blocks = ", ".join(task[:8] for task in item["blocks"])
     return [
         line((item["who"] or "The room", "bold"), f" waits for {what}", (where, "dim")),
-        *([] if item["what"] == Reason.LOOP else [quoted(item["text"])]),
+        *([] if item["what"] in (Reason.LOOP, OFFER) else [quoted(item["text"])]),
         *([line((f"  It blocks: {blocks}", "yellow"))] if blocks else []),
         *map(command, commands),
     ]

@@ -2,8 +2,9 @@
 
 from actors.chain import kinds
 from actors.chain.words import Note
+from actors.circle.rules import sides
 from actors.circle.rules.lifecycle import Action, begin
-from actors.circle.rules.specs import assignable, standing
+from actors.circle.rules.specs import assignable_to, standing
 from actors.circle.rules.state import Task
 from actors.circle.rules.turn import Turn, Void
 from bus.contract.tasks import ApproveTask, OkTask, ReassignTask, RejectTask, State, TaskType
@@ -16,9 +17,9 @@ SECOND_APPROVAL = "A human of the other tenant must approve the same spec and as
 
 def approve(turn: Turn, cmd: ApproveTask) -> Json:
     task = begin(turn, cmd.task, Action.APPROVE, cmd.spec_hash)
-    assignee = assignable(turn.circle, cmd.assign or _first_suggested(turn, task))
+    assignee = assignable_to(turn.circle, task, cmd.assign or _first_suggested(turn, task))
     seconded = turn.circle.endorsing_tenant(task) not in (None, turn.caller.tenant) and task.endorsed_for == assignee.id
-    fact = kinds.TaskEndorsed if turn.circle.sharing and not seconded else kinds.TaskApproved
+    fact = kinds.TaskEndorsed if len(sides.reading(turn.circle, task)) > 1 and not seconded else kinds.TaskApproved
     turn.record(fact(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id), noted(cmd.note))
     if cmd.ok and task.type is TaskType.WORK and task.ok_hash != task.spec_hash:
         _give_ok(turn, task)
@@ -47,7 +48,7 @@ def reassign(turn: Turn, cmd: ReassignTask) -> Json:
     delegate = turn.circle.members.get(task.delegate or "")
     if not (name := cmd.assign or (delegate and delegate.name)):
         raise Refusal(Code.INVALID, "Name the agent that takes the task over.")
-    assignee = assignable(turn.circle, name)
+    assignee = assignable_to(turn.circle, task, name)
     if turn.circle.tenant_of(assignee.id) != turn.caller.tenant:
         raise Refusal(Code.FORBIDDEN, f"Only a human of their own tenant can reassign a task to {assignee.name}.")
     turn.record(kinds.TaskReassigned(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id), noted(cmd.note))

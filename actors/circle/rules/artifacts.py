@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from actors.chain import kinds
 from actors.chain.words import Artifact
-from actors.circle.rules import quarantine
+from actors.circle.rules import quarantine, sides
 from actors.circle.rules.turn import Turn, Version
 from actors.secret_scan import scan
 from bus.contract.artifacts import ARTIFACT_NAME, PutArtifact, fold_artifact_name
@@ -20,6 +20,8 @@ CITATIONS = 50
 def put(turn: Turn, cmd: PutArtifact) -> Json:
     turn.require(Right.ARTIFACT)
     versions = _versions(turn, cmd.name)
+    if versions and not _any_readable(turn, versions):
+        raise Refusal(Code.FORBIDDEN, "This name was taken before the sharing. Use another name.")
     last, current = max(versions, default=0), max((each.version for each in versions.values() if each.shown), default=0)
     if versions and versions[1].author != turn.actor and not turn.can(Right.RECORD):
         message = "Only this artifact's first author or a secretary can add a version. Use another name."
@@ -42,13 +44,17 @@ def cited(turn: Turn, evidence: list[str]) -> list[int]:
     """The seqs of the versions that evidence cites. `react@18` cites nothing, unless an artifact has that name."""
     seqs = []
     for name, number in citations(evidence):
-        if versions := _versions(turn, name):
-            if number not in versions or not versions[number].shown:
-                raise Refusal(
-                    Code.NOT_FOUND, f"The evidence cites a version {number} that nobody can read. Correct it."
-                )
-            seqs.append(versions[number].seq)
+        if _any_readable(turn, versions := _versions(turn, name)):
+            version = versions.get(number)
+            if not (version and version.shown and sides.reads(turn.circle, turn.actor, version.seq)):
+                raise Refusal(Code.NOT_FOUND, f"The evidence cites a version {number} that cannot be read. Correct it.")
+            seqs.append(version.seq)
     return seqs
+
+
+def _any_readable(turn: Turn, versions: dict[int, Version]) -> bool:
+    """Whether the artifact has a version in the caller's share."""
+    return any(sides.reads(turn.circle, turn.actor, each.seq) for each in versions.values())
 
 
 def _versions(turn: Turn, name: str) -> dict[int, Version]:

@@ -2,8 +2,8 @@
 
 from actors.chain import kinds
 from actors.circle.rules.approvals import noted
-from actors.circle.rules.lifecycle import Action, begin
-from actors.circle.rules.specs import assignable, standing
+from actors.circle.rules.lifecycle import Action, begin, require_leading_side
+from actors.circle.rules.specs import assignable_to, standing
 from actors.circle.rules.turn import Turn
 from bus.contract.tasks import DeclineDelegation, UpdateTask
 from bus.identity import Right
@@ -13,7 +13,8 @@ from bus.wire import Json
 
 
 def delegate(turn: Turn, cmd: UpdateTask) -> Json:
-    task, to = begin(turn, cmd.task, Action.DELEGATE), assignable(turn.circle, cmd.to or "")
+    task = begin(turn, cmd.task, Action.DELEGATE)
+    to = assignable_to(turn.circle, task, cmd.to or "")
     if to.id == turn.actor:
         raise Refusal(Code.INVALID, "`to` names you. Name the agent that should take over.")
     turn.record(kinds.DelegationAsked(task=task.id, delegate=to.id), noted(cmd.reason))
@@ -26,6 +27,7 @@ def decline(turn: Turn, cmd: DeclineDelegation) -> Json:
     turn.require(Right.APPROVE)
     if not (task := turn.circle.task(cmd.task)).delegate:
         raise Refusal(Code.WRONG_STATE, "Nobody has asked to pass this task on.")
+    require_leading_side(turn, task, Action.REASSIGN)
     turn.record(kinds.DelegationDeclined(task=task.id), noted(cmd.reason))
     turn.point([task.assignee], Reason.DECLINED, task.id)
     return standing(turn, task.id)

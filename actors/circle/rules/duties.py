@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from actors.chain.kinds import TaskFact
+from actors.circle.rules import sides
 from actors.circle.rules.state import Circle, Task
 from actors.circle.rules.turn import Turn, Void
 from bus.contract.tasks import State, TaskType
@@ -29,14 +30,19 @@ def claimable(circle: Circle, task: Task) -> bool:
         task.state in UNCLAIMED
         and not lacks_ok(circle, task)
         and not circle.unfinished(task.depends_on)
-        and circle.may(task.assignee, Right.CLAIM)
+        and _has_able_assignee(circle, task)
     )
 
 
+def _has_able_assignee(circle: Circle, task: Task) -> bool:
+    return circle.may(task.assignee, Right.CLAIM) and sides.reads(circle, task.assignee, task.spec_seq)
+
+
 def reviewers(circle: Circle, task: Task) -> list[str]:
-    if task.requester not in task.holders and circle.may(task.requester, Right.REVIEW):
+    able = circle.may(task.requester, Right.REVIEW) and sides.reads(circle, task.requester, task.spec_seq)
+    if able and task.requester not in task.holders:
         return [task.requester]
-    return circle.humans_who_may(Right.APPROVE)
+    return sides.humans(circle, Right.APPROVE, sides.requesting(circle, task))
 
 
 def duties(circle: Circle, tasks: Iterable[Task]) -> Iterator[Duty]:
@@ -45,9 +51,8 @@ def duties(circle: Circle, tasks: Iterable[Task]) -> Iterator[Duty]:
             reason, identities = move
             yield from (Duty(id_, reason, task.id, task.last_seq) for id_ in identities if id_ in circle.members)
         if task.delegate:
-            yield from (
-                Duty(id_, Reason.DELEGATION, task.id, task.last_seq) for id_ in circle.humans_who_may(Right.APPROVE)
-            )
+            deciders = sides.humans(circle, Right.APPROVE, sides.involved(circle, task))
+            yield from (Duty(id_, Reason.DELEGATION, task.id, task.last_seq) for id_ in deciders)
 
 
 def _move(circle: Circle, task: Task) -> tuple[Reason, list[str]] | None:
@@ -55,16 +60,17 @@ def _move(circle: Circle, task: Task) -> tuple[Reason, list[str]] | None:
         return None
     if task.state is State.SUBMITTED:
         return Reason.REVIEW, reviewers(circle, task)
-    assignee = [task.assignee] if task.assignee else []
+    assignee = [task.assignee] if task.assignee and sides.reads(circle, task.assignee, task.spec_seq) else []
     if claimable(circle, task):
         return Reason.REWORK if task.state is State.REWORK else Reason.ASSIGNED, assignee
-    approvers = circle.humans_who_may(Right.APPROVE)
+    approvers = sides.humans(circle, Right.APPROVE, sides.reading(circle, task))
+    menders = sides.humans(circle, Right.APPROVE, sides.involved(circle, task))
     if any(not predecessor.open for predecessor in circle.unfinished(task.depends_on)):
-        return Reason.STRANDED, approvers + assignee
+        return Reason.STRANDED, menders + assignee
     if task.state is State.PROPOSED:
         return Reason.APPROVAL, [id_ for id_ in approvers if circle.tenant_of(id_) != circle.endorsing_tenant(task)]
-    if not circle.may(task.assignee, Right.CLAIM):
-        return Reason.STRANDED, approvers
+    if not _has_able_assignee(circle, task):
+        return Reason.STRANDED, menders
     if task.state in UNCLAIMED and lacks_ok(circle, task):
         return Reason.TERMINAL_OK, approvers
     return None

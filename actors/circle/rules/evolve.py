@@ -27,7 +27,7 @@ def _changes(circle: Circle, entry: Entry, words: Json) -> dict[str, Any]:
         case kinds.CircleClosed():
             return {"closed": True, "reservations": {}}
         case kinds.CircleShared():
-            sharing = Sharing(fact.tenant, words["home"], words["partner"])
+            sharing = Sharing(fact.tenant, words["home"], words["partner"], entry.seq)
             return {"sharing": sharing, "members": _renamed(circle, f"@{sharing.home}")}
         case kinds.CircleUnshared():
             return {"sharing": None, "members": _renamed(circle, "")}
@@ -47,7 +47,7 @@ def _changes(circle: Circle, entry: Entry, words: Json) -> dict[str, Any]:
         case kinds.RoleAssigned():
             newcomer = Member(fact.identity, words["name"], fact.identity_kind, tenant=fact.tenant)
             member = circle.members.get(fact.identity, newcomer)
-            return _with_roles(circle, member, (*member.roles, fact.role))
+            return _with_roles(circle, member, (*member.roles, fact.role)) | _with_guest(circle, member)
         case kinds.RoleUnassigned():
             member = circle.members[fact.identity]
             return _with_roles(circle, member, tuple(role for role in member.roles if role != fact.role))
@@ -93,6 +93,12 @@ def _renamed(circle: Circle, suffix: str) -> dict[str, Member]:
 def _with_roles(circle: Circle, member: Member, roles: tuple[str, ...]) -> dict[str, Any]:
     members = circle.members | {member.id: replace(member, roles=roles)}
     return {"members": {id_: member for id_, member in members.items() if member.roles}}
+
+
+def _with_guest(circle: Circle, member: Member) -> dict[str, Any]:
+    if not (circle.sharing and member.tenant):
+        return {}
+    return {"sharing": replace(circle.sharing, guests=circle.sharing.guests | {member.id})}
 
 
 def _proposed(entry: Entry, fact: kinds.TaskProposed) -> Task:

@@ -2,7 +2,7 @@
 
 from actors.chain import kinds
 from actors.chain.words import Change
-from actors.circle.rules import roles
+from actors.circle.rules import roles, sides
 from actors.circle.rules.approvals import noted
 from actors.circle.rules.posts import open_asks_go_to
 from actors.circle.rules.rights import LEAD_LINK
@@ -76,12 +76,16 @@ def withdraw(turn: Turn, cmd: Govern) -> Json:
 
 def drop(turn: Turn, cmd: DropTension) -> Json:
     turn.require(Right.MANAGE)
-    _close(turn, _open(turn, cmd.tension), cmd.reason)
+    tension = _open(turn, cmd.tension)
+    if sides.of(turn.circle, turn.actor) != turn.circle.tenant:  # the host adopts proposals, so it may decline any
+        sides.require_own(turn.circle, turn.actor, tension.by, tension.seq)
+    _close(turn, tension, cmd.reason)
     return {"tension": cmd.tension, "state": "dropped"}
 
 
 def adopt(turn: Turn, cmd: AdoptProposal) -> Json:
     turn.require(Right.MANAGE)
+    sides.require_host(turn.circle, turn.actor, "adopt a proposal")
     circle, proposal = turn.circle, (tension := _open(turn, cmd.tension)).proposal
     if proposal is None or proposal.seq not in turn.lookup.words:
         raise Refusal(Code.WRONG_STATE, "This tension has no proposal, or it was erased. Someone must propose again.")
@@ -127,6 +131,8 @@ def _close(turn: Turn, tension: Tension, reason: str | None) -> None:
 def _open(turn: Turn, seq: int | None) -> Tension:
     if (tension := turn.circle.tensions.get(seq or 0)) is None:
         raise Refusal(Code.NOT_FOUND, f"There is no open tension {seq}. List them to find its seq.")
+    if turn.actor not in tension.objections:  # an objection can always be withdrawn
+        sides.require_readable(turn.circle, turn.actor, tension.newest_seq, f"Tension {seq}")
     return tension
 
 
@@ -135,4 +141,5 @@ def _runs(turn: Turn, tension: Tension) -> Tension:
         raise Refusal(
             Code.FORBIDDEN, "Only this tension's author or a facilitator can do that. Post to them, or object."
         )
+    sides.require_own(turn.circle, turn.actor, tension.by, tension.seq)
     return tension

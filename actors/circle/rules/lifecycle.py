@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from actors.circle.rules import sides
 from actors.circle.rules.state import Task
 from actors.circle.rules.turn import Turn
 from bus.contract.tasks import OPEN_STATES, State
@@ -80,6 +81,14 @@ STEPS = {
     Action.CANCEL: Step(OPEN_STATES, {Party.REQUESTER: Right.PROPOSE} | LEAD, "`cancelled`"),
 }
 
+# In a shared circle, whose Lead Link may take a step. The others are open to each side that can read the spec.
+LEADING_SIDES = {
+    Action.REVISE: sides.involved,
+    Action.REASSIGN: sides.involved,
+    Action.REVIEW: sides.requesting,
+    Action.CANCEL: sides.involved,
+}
+
 NEXT = {
     State.PROPOSED: "A human must approve it first; its assignee gets a pointer then.",
     State.APPROVED: "Its assignee must claim it next.",
@@ -95,6 +104,7 @@ def begin(turn: Turn, ref: str, action: Action, spec_hash: str | None = None) ->
     if not any(turn.can(right) for right in step.by.values()):
         turn.require(next(iter(step.by.values())))
     task = turn.circle.task(ref)
+    sides.require_readable(turn.circle, turn.actor, task.spec_seq, "This task")
     if spec_hash not in (None, task.spec_hash):
         raise Refusal(Code.STALE_SPEC, "The spec is not the one that you saw. Look at the task again, then decide.")
     if task.state not in step.sources:
@@ -102,11 +112,18 @@ def begin(turn: Turn, ref: str, action: Action, spec_hash: str | None = None) ->
         raise Refusal(Code.WRONG_STATE, f"Cannot {action} a task in state {task.state}. {hint}")
     if not any(_is(turn, task, party) and turn.can(right) for party, right in step.by.items()):
         raise Refusal(Code.FORBIDDEN, f"Only this task's {' or the '.join(step.by)} can {action} it. Post to them.")
+    if not any(_is(turn, task, party) and turn.can(step.by[party]) for party in step.by.keys() - LEAD.keys()):
+        require_leading_side(turn, task, action)
     if action in (Action.RENEW, Action.COMPLETE) and task.expires_at and task.expired(turn.now):
         raise Refusal(Code.WRONG_STATE, f"Your claim ran out at {stamp(task.expires_at)}. Claim the task again.")
     if action in (Action.APPROVE, Action.OK, Action.CLAIM) and task.spec_seq not in turn.lookup.words:
         raise Refusal(Code.WRONG_STATE, "This task's spec was erased. It must be revised in full, or cancelled.")
     return task
+
+
+def require_leading_side(turn: Turn, task: Task, action: Action) -> None:
+    if sides.of(turn.circle, turn.actor) not in LEADING_SIDES.get(action, sides.reading)(turn.circle, task):
+        raise Refusal(Code.FORBIDDEN, f"This task belongs to the other tenant. Ask their Lead Link to {action} it.")
 
 
 def _is(turn: Turn, task: Task, party: Party) -> bool:

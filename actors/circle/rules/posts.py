@@ -3,7 +3,7 @@
 from actors.chain import kinds
 from actors.chain.entry import Entry
 from actors.chain.words import Body
-from actors.circle.rules import blanks, loops, quarantine
+from actors.circle.rules import blanks, loops, quarantine, sides
 from actors.circle.rules.rights import LEAD_LINK
 from actors.circle.rules.state import Circle, Member
 from actors.circle.rules.turn import Turn, Void
@@ -21,6 +21,7 @@ def post(turn: Turn, cmd: Post) -> Json:
     named, thread, replied_to = _named(turn, cmd), None, []
     if cmd.reply_to is not None:
         parent, its_fact = find_post(turn, cmd.reply_to)
+        sides.require_readable(turn.circle, turn.actor, parent.seq, f"Seq {parent.seq}")
         thread, replied_to = its_fact.thread or parent.seq, [parent.actor]
     secrets = scan(cmd.body)
     fact = kinds.POSTS[cmd.kind](to=named, reply_to=cmd.reply_to, thread=thread, quarantined=secrets or None)
@@ -39,7 +40,8 @@ def deliver(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[Member]:
         if isinstance(fact, kinds.Answered) and isinstance(asked, kinds.Asked):
             spare = _still_asked(turn.circle, parent.actor, asked, entry.actor)
             turn.void(Void(seq=parent.seq, reason=Reason.ASK, spare=spare))
-    if not (audience := [id_ for id_ in _audience(turn, entry, fact) if id_ != entry.actor]):
+    readers = (id_ for id_ in _audience(turn, entry, fact) if sides.reads(turn.circle, id_, entry.seq))
+    if not (audience := [id_ for id_ in readers if id_ != entry.actor]):
         return []
     return turn.point(audience, Reason(fact.kind.removeprefix("post.")), actor_too=True, seq=entry.seq)
 

@@ -2,6 +2,7 @@
 
 from actors.chain import kinds
 from actors.chain.words import Named
+from actors.circle.rules import sides
 from actors.circle.rules.rights import BUILT_IN, LEAD_LINK, Role
 from actors.circle.rules.state import Member
 from actors.circle.rules.turn import Turn, Void
@@ -19,6 +20,7 @@ def found(turn: Turn, founder: Principal) -> None:
 
 def set_circle(turn: Turn, cmd: SetCircle) -> Json:
     turn.require(Right.MANAGE)
+    sides.require_host(turn.circle, turn.actor, "change this circle's settings")
     if cmd.terminal_ok is False and turn.circle.policy.terminal_ok and turn.caller.browser:
         way = f"agent-room circle set {turn.circle.name} terminal_ok=false"
         raise Refusal(Code.FORBIDDEN, f"A browser cannot waive the terminal ok. Run: {way}")
@@ -30,6 +32,7 @@ def set_circle(turn: Turn, cmd: SetCircle) -> Json:
 
 def define_role(turn: Turn, cmd: DefineRole) -> Json:
     turn.require(Right.MANAGE)
+    sides.require_host(turn.circle, turn.actor, "define a role")
     require_custom(cmd.role)
     ids = {role.name: role.id for role in turn.circle.custom_roles.values()}
     if cmd.role not in ids and len(ids) >= limits.CUSTOM_ROLES:
@@ -41,6 +44,7 @@ def define_role(turn: Turn, cmd: DefineRole) -> Json:
 
 def end_role(turn: Turn, cmd: EndRole) -> Json:
     turn.require(Right.MANAGE)
+    sides.require_host(turn.circle, turn.actor, "end a role")
     require_custom(cmd.role)
     role = turn.circle.role(cmd.role)
     holders = [turn.circle.members[id_] for id_ in turn.circle.holding(role.id)]

@@ -6,7 +6,7 @@ from typing import Any
 from actors.chain import kinds
 from actors.chain.entry import Entry, hash_of
 from actors.chain.words import Spec
-from actors.circle.rules import blanks
+from actors.circle.rules import blanks, sides
 from actors.circle.rules.lifecycle import Action, begin
 from actors.circle.rules.posts import find_post
 from actors.circle.rules.similar import similar
@@ -21,12 +21,13 @@ from bus.refusals import Code, Refusal
 from bus.wire import Json
 
 DEFAULT_CRITERION = "The request is met, and the evidence shows how."
+NOT_COPIED = "is from before the sharing, and its words are not copied to where the guests would read them."
 
 
 def propose(turn: Turn, cmd: CreateTask) -> Json:
     turn.require(Right.PROPOSE)
-    others = list(turn.circle.open_tasks())
-    if len(others) >= limits.OPEN_TASKS:
+    open_tasks = list(turn.circle.open_tasks())
+    if len(open_tasks) >= limits.OPEN_TASKS:
         raise Refusal(Code.BLOCKED, f"This circle has {limits.OPEN_TASKS} open tasks. Finish or cancel some first.")
     requester = turn.actor
     if cmd.from_ask is not None:
@@ -34,6 +35,7 @@ def propose(turn: Turn, cmd: CreateTask) -> Json:
         turn.void(Void(seq=cmd.from_ask, reason=Reason.ASK))
     spec, data = _specify(turn, turn.new_id(), cmd.model_dump(include=set(SPEC_FIELDS)))
     turn.record(kinds.TaskProposed(**data, requester=requester, from_ask=cmd.from_ask), spec)
+    others = [task for task in open_tasks if sides.reads(turn.circle, turn.actor, task.spec_seq)]
     alike = [
         {"task": task.id, "state": task.state, "title": blanks.quote(task.spec_seq, "title")}
         for task in similar(spec.model_dump(), others, turn.lookup.words)
@@ -46,6 +48,8 @@ def propose_from_ask(turn: Turn, cmd: TaskFromAsk) -> Json:
     entry, ask = _ask_without_task(turn, cmd.from_ask)
     if entry.seq not in turn.lookup.words:
         raise Refusal(Code.NOT_FOUND, "That ask's text is not available. Propose the task in full.")
+    if sides.before_sharing(turn.circle, entry.seq) and not (cmd.title and cmd.requirement):
+        raise Refusal(Code.INVALID, f"That ask {NOT_COPIED} Give the task's `title` and `requirement`.")
     body = turn.lookup.words[entry.seq]["body"]
     able = [id_ for id_ in turn.circle.agents_who_may(Right.CLAIM) if id_ != entry.actor]
     suggested = sorted(turn.circle.members[id_].name for id_ in [id_ for id_ in able if id_ in ask.to] or able)
@@ -63,12 +67,15 @@ def propose_from_ask(turn: Turn, cmd: TaskFromAsk) -> Json:
 def revise(turn: Turn, cmd: UpdateTask) -> Json:
     task = begin(turn, cmd.task, Action.REVISE)
     old = {name: value for name, value in turn.lookup.words.get(task.spec_seq, {}).items() if name in SPEC_FIELDS}
-    kept = {"type": task.type, "depends_on": list(task.depends_on)} | old
+    private = sides.before_sharing(turn.circle, task.spec_seq)
+    kept = {"type": task.type, "depends_on": list(task.depends_on)} | ({} if private else old)
     fields = kept | cmd.model_dump(include=set(SPEC_FIELDS), exclude_none=True)
     if missing := [name for name in SPEC_FIELDS if name not in fields]:
-        raise Refusal(Code.INVALID, f"The old spec was erased, so give all of: {', '.join(missing)}.")
+        why = f"{NOT_COPIED} To share the task, give" if private else "was erased, so give"
+        raise Refusal(Code.INVALID, f"The old spec {why} all of: {', '.join(missing)}.")
     spec, data = _specify(turn, task.id, fields)
-    if spec.model_dump(include=set(SPEC_FIELDS)) != old:  # a revision that changes nothing voids no approval
+    # A revision that changes nothing voids no approval, unless it brings the task into the guests' share.
+    if private or spec.model_dump(include=set(SPEC_FIELDS)) != old:
         turn.record(kinds.TaskRevised(**data), spec)
     return standing(turn, task.id)
 
@@ -89,8 +96,17 @@ def assignable(circle: Circle, name: str) -> Member:
     return member
 
 
+def assignable_to(circle: Circle, task: Task, name: str) -> Member:
+    member = assignable(circle, name)
+    if not sides.reads(circle, member.id, task.spec_seq):
+        message = f"{member.name} cannot read this task, which is from before the sharing. Revise it in full first."
+        raise Refusal(Code.INVALID, message)
+    return member
+
+
 def _ask_without_task(turn: Turn, seq: int) -> tuple[Entry, kinds.Asked]:
     entry, fact = find_post(turn, seq)
+    sides.require_readable(turn.circle, turn.actor, seq, f"Seq {seq}")
     if not isinstance(fact, kinds.Asked):
         raise Refusal(Code.INVALID, f"Seq {seq} is not an ask. Give an ask's seq, or leave `from_ask` out.")
     if taken := [task for task in turn.circle.open_tasks() if task.from_ask == seq]:

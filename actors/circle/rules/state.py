@@ -96,12 +96,19 @@ class Tension:
     proposal: Proposal | None = None
     objections: dict[str, int] = field(default_factory=dict)  # the seq of each, by its author
 
+    @property
+    def newest_seq(self) -> int:
+        """Of its proposal, if it has one. A guest takes part in a tension if it can read that entry."""
+        return (self.proposal or self).seq
+
 
 @dataclass(frozen=True, slots=True)
 class Sharing:
     tenant: str  # the other one's id
     home: str  # this and the next: the tenants' names
     partner: str
+    since: int  # the seq of the entry that began it
+    guests: frozenset[str] = frozenset()  # all of the other tenant who have been members since then
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +155,8 @@ class Circle:
 
     def endorsing_tenant(self, task: Task) -> str | None:
         """Which tenant's approval a proposed task of a shared circle has. It counts while its human may approve."""
-        counts = self.sharing and task.endorser and self.may(task.endorser, Right.APPROVE)
+        shared = self.sharing and task.spec_seq > self.sharing.since
+        counts = shared and task.endorser and self.may(task.endorser, Right.APPROVE)
         return self.tenant_of(task.endorser or "") if counts else None
 
     def objectors(self, tension: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 from actors.chain import kinds
 from actors.chain.words import Evidence
-from actors.circle.rules import artifacts, blanks
+from actors.circle.rules import artifacts, blanks, sides
 from actors.circle.rules.approvals import noted
 from actors.circle.rules.delegation import delegate
 from actors.circle.rules.duties import lacks_ok
@@ -32,7 +32,7 @@ def claim(turn: Turn, cmd: ClaimTask) -> Json:
         raise Refusal(Code.BLOCKED, f"You already hold {short_ids(held)}. Complete or release one first.")
     turn.record(kinds.TaskClaimed(task=task.id, spec_hash=task.spec_hash, claim_s=circle.policy.claim_s))
     words = {"spec": blanks.quote(task.spec_seq), "note": blanks.quote(task.note_seq, "note")}
-    if task.rework_seq:
+    if task.rework_seq and sides.reads(circle, turn.actor, task.rework_seq):
         words["rework"] = blanks.quote(task.rework_seq, "note")
     return standing(turn, task.id) | words | UNTRUSTED
 
@@ -66,6 +66,8 @@ def expire_claims(turn: Turn, _: ExpireClaims | None = None) -> Json:
 
 def release_claims(turn: Turn, cmd: ReleaseClaims) -> Json:
     held = [task for task in turn.circle.open_tasks() if task.expires_at and cmd.holder in (None, task.assignee)]
+    if cmd.tenant not in (None, turn.circle.tenant):
+        held = [task for task in held if sides.of(turn.circle, task.assignee) == cmd.tenant]
     for task in held:
         turn.record(kinds.TaskReleased(task=task.id))
         turn.point([task.assignee, task.requester], Reason.RELEASED, task.id)
@@ -110,4 +112,5 @@ def _cancel(turn: Turn, task: Task, reason: str | None) -> None:
     turn.void(Void(task=task.id))
     # An asker who has seen no delivery would otherwise sleep on, waiting for one.
     asker = task.requester if task.from_ask and not task.submission and task.requester != task.assignee else None
-    turn.point([*turn.circle.humans_who_may(Right.APPROVE), asker], Reason.CANCELLED, task.id)
+    leads = sides.humans(turn.circle, Right.APPROVE, sides.reading(turn.circle, task))
+    turn.point([*leads, asker], Reason.CANCELLED, task.id)

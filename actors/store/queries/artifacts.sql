@@ -10,19 +10,19 @@ JOIN artifacts a ON a.id = named.id AND a.version = ANY (ARRAY[
 
 -- name: artifact
 -- One version, by default the last that can be read.
-SELECT a.seq, a.version, a.type, a.author, a.at, c.words, c.quarantined,
-    (SELECT max(version) FROM artifacts WHERE id = a.id AND shown) AS latest
-FROM artifacts a LEFT JOIN shown_contents c USING (circle, seq)
-WHERE a.id = (SELECT id FROM artifacts WHERE circle = $1 AND name = $2 AND shown LIMIT 1)
+SELECT a.seq, a.version, a.type, a.author, a.at, c.words, c.quarantined, c.before_sharing,
+    (SELECT max(version) FROM shown_artifacts WHERE id = a.id AND shown) AS latest
+FROM shown_artifacts a LEFT JOIN shown_contents c USING (circle, seq)
+WHERE a.id = (SELECT id FROM shown_artifacts WHERE circle = $1 AND name = $2 AND shown LIMIT 1)
     AND coalesce(a.version = $3, a.shown)
 ORDER BY a.version DESC LIMIT 1
 
 -- name: artifact_page
 SELECT *, count(*) OVER () AS total FROM (
-    SELECT DISTINCT ON (name) name, version, type, author, at FROM artifacts WHERE circle = $1 AND shown
+    SELECT DISTINCT ON (name) name, version, type, author, at FROM shown_artifacts WHERE circle = $1 AND shown
     ORDER BY name, version DESC) latest
 ORDER BY name OFFSET $2 LIMIT $3
 
 -- name: artifacts_cited
 SELECT a.name || '@' || a.version FROM entries e, jsonb_array_elements(e.entry::jsonb #> '{data,cites}') AS cited
-JOIN artifacts a ON a.circle = $1 AND a.seq = cited::bigint WHERE e.circle = $1 AND e.seq = $2 AND a.shown
+JOIN shown_artifacts a ON a.circle = $1 AND a.seq = cited::bigint WHERE e.circle = $1 AND e.seq = $2 AND a.shown

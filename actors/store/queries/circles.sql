@@ -4,10 +4,14 @@ SELECT jsonb_build_object(
     'id', c.id, 'tenant', c.tenant, 'name', c.name, 'head', c.head, 'head_hash', c.head_hash, 'policy', c.policy,
     'found', c.found, 'closed', c.closed, 'tensions', c.tensions,
     'sharing', CASE WHEN c.partner IS NOT NULL THEN
-        jsonb_build_object('tenant', c.partner, 'home', tenant_name(c.tenant), 'partner', tenant_name(c.partner)) END,
+        jsonb_build_object('tenant', c.partner, 'home', tenant_name(c.tenant), 'partner', tenant_name(c.partner),
+            'since', shared_at(c.id), 'guests', ARRAY(
+                SELECT DISTINCT entry::jsonb #>> '{data,identity}' FROM entries
+                WHERE circle = c.id AND kind = 'role.assigned' AND seq > shared_at(c.id) AND entry::jsonb -> 'data' ? 'tenant'))
+        END,
     'reservations', (
         SELECT coalesce(jsonb_object_agg(seq, to_jsonb(r) || words::jsonb), '{}')
-        FROM reservations r JOIN shown_contents USING (circle, seq) WHERE circle = c.id),
+        FROM reservations r JOIN shown_contents USING (circle, seq) WHERE circle = c.id AND words IS NOT NULL),
     'custom_roles', (SELECT coalesce(jsonb_object_agg(r.id, r), '{}') FROM roles r WHERE r.circle = c.id),
     'members', (
         SELECT coalesce(jsonb_object_agg(
@@ -32,18 +36,28 @@ FROM circles c WHERE c.id = $1
 
 -- name: look_up
 -- What a batch refers to: entries by seq and those that they reply to, tasks by a range of ids, identities by name,
--- and the words of them all. With $6 also the specs of open tasks; with $7, which entries of the tasks have content;
--- with $8 the reserved paths and the open proposals.
+-- and the words of them all. With $6 also the specs of open tasks; with $8 the reserved paths and the open proposals.
+-- With $7 what an erasure needs: all entries of the tasks, and those that may be copies (see rules/copies.py).
 WITH named AS (
     SELECT t.* FROM unnest($3::uuid[], $4::uuid[]) AS ref (low, high),
     LATERAL (SELECT * FROM tasks WHERE id BETWEEN ref.low AND ref.high AND circle = $1 LIMIT 2) t
+), erased_tasks AS (
+    SELECT id, from_ask FROM named WHERE $7
+    UNION SELECT t.id, t.from_ask FROM entries e JOIN tasks t ON t.id = e.task
+    WHERE $7 AND e.circle = $1 AND e.seq = ANY ($2::bigint[])
+), related AS (
+    SELECT from_ask AS seq FROM erased_tasks
+    UNION SELECT seq FROM entries WHERE $7 AND task = ANY (ARRAY(
+        SELECT id FROM erased_tasks
+        UNION SELECT id FROM tasks WHERE circle = $1 AND from_ask = ANY ($2 || ARRAY(SELECT from_ask FROM erased_tasks))))
+    UNION SELECT seq FROM artifacts WHERE $7 AND id = ANY (ARRAY(SELECT id FROM artifacts WHERE circle = $1 AND seq = ANY ($2)))
 )
 SELECT
-    (SELECT jsonb_agg(entry::jsonb) FROM entries WHERE circle = $1 AND seq = ANY ($2::bigint[] || ARRAY(
+    (SELECT jsonb_agg(entry::jsonb) FROM entries WHERE circle = $1 AND seq = ANY ($2 || ARRAY(TABLE related) || ARRAY(
         SELECT (entry::jsonb #>> '{data,reply_to}')::bigint FROM entries WHERE circle = $1 AND seq = ANY ($2)))
     ) AS entries,
     (SELECT jsonb_agg(jsonb_build_array(seq, e.task, c.quarantined)) FROM shown_contents c JOIN entries e USING (circle, seq)
-        WHERE circle = $1 AND seq = ANY ($2 || ARRAY(SELECT e.seq FROM named JOIN entries e ON e.task = named.id WHERE $7))
+        WHERE circle = $1 AND seq = ANY ($2 || ARRAY(TABLE related))
     ) AS stored,
     (SELECT jsonb_agg(named) FROM named) AS tasks,
     (SELECT jsonb_agg(as_member(i, c.tenant, c.partner IS NOT NULL))
@@ -69,6 +83,7 @@ SELECT count(*) FROM circles WHERE tenant = $1 AND NOT found
 -- An identity's place in each of its circles: enough to work out its rights.
 SELECT c.id, known_as(c, i.tenant) AS name, c.head, c.head_hash, c.policy, c.found, c.closed, m.roles,
     CASE WHEN c.partner IS NOT NULL THEN i.name || '@' || tenant_name(i.tenant) END AS known_as,
+    c.tenant, CASE WHEN c.tenant = i.tenant THEN 0 ELSE shared_at(c.id) END AS reads_from,
     (SELECT coalesce(jsonb_object_agg(r.id, r), '{}') FROM roles r WHERE r.circle = c.id) AS custom_roles
 FROM members m JOIN circles c ON c.id = m.circle JOIN identities i ON i.id = $1 WHERE m.identity = $1 ORDER BY 2
 
@@ -103,4 +118,4 @@ SELECT count(*) FROM swept
 -- name: live_reservations
 SELECT r.circle, r.holder, c.words::jsonb -> 'paths' AS paths, r.shared, r.claim AS task, r.expires_at
 FROM reservations r JOIN shown_contents c USING (circle, seq)
-WHERE r.circle = ANY ($1::uuid[]) AND r.expires_at > $2 ORDER BY r.circle, r.seq LIMIT $3
+WHERE r.circle = ANY ($1::uuid[]) AND r.expires_at > $2 AND c.words IS NOT NULL ORDER BY r.circle, r.seq LIMIT $3

@@ -15,19 +15,19 @@ ORDER BY CASE WHEN $6 THEN -seq ELSE seq END LIMIT $5
 
 -- name: entries_at
 -- Entries with their words, in the order asked for.
-SELECT e.entry, c.words, c.quarantined FROM unnest($2::bigint[]) WITH ORDINALITY AS wanted (seq, place)
+SELECT e.entry, c.words, c.quarantined, c.before_sharing FROM unnest($2::bigint[]) WITH ORDINALITY AS wanted (seq, place)
 JOIN entries e ON e.circle = $1 AND e.seq = wanted.seq LEFT JOIN shown_contents c ON c.circle = $1 AND c.seq = wanted.seq
 ORDER BY wanted.place
 
 -- name: words_at
 -- Content by circle and seq, given as two arrays of the same length.
 SELECT c.circle, c.seq, c.words FROM unnest($1::uuid[], $2::bigint[]) AS wanted (circle, seq)
-JOIN shown_contents c USING (circle, seq) WHERE NOT c.quarantined
+JOIN shown_contents c USING (circle, seq) WHERE c.words IS NOT NULL
 
 -- name: export_page
 -- As many links after a seq as fit in $5 bytes; always at least one.
-SELECT seq, entry, hash, salt, words FROM (
-    SELECT e.seq, e.entry, encode(e.hash, 'hex') AS hash, encode(c.salt, 'hex') AS salt, c.words,
+SELECT seq, entry, hash, salt, words, before_sharing FROM (
+    SELECT e.seq, e.entry, encode(e.hash, 'hex') AS hash, encode(c.salt, 'hex') AS salt, c.words, c.before_sharing,
         sum(octet_length(e.entry) + coalesce(octet_length(c.words), 0) + 200)
             OVER (ORDER BY e.seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
     FROM (SELECT * FROM entries WHERE circle = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4) e
@@ -36,7 +36,7 @@ WHERE coalesce(bytes_before, 0) < $5 ORDER BY seq
 
 -- name: asks_by
 -- An identity's own open asks in these circles, newest first, each with how many there are in all.
-SELECT circle, seq, at, count(*) OVER () AS total FROM open_asks
+SELECT circle, seq, at, count(*) OVER () AS total FROM shown_asks
 WHERE author = $1 AND circle = ANY ($2::uuid[]) ORDER BY at DESC, seq DESC LIMIT $3
 
 -- name: asks_waiting_for
@@ -45,7 +45,7 @@ SELECT circle, seq, author, at, count(*) OVER () AS total FROM (
     SELECT i.circle, i.seq, (e.entry::jsonb ->> 'actor')::uuid AS author, i.at
     FROM inbox i JOIN entries e USING (circle, seq)
     WHERE i.identity = $1 AND i.reason = 'ask' AND i.circle = ANY ($2::uuid[])
-    UNION SELECT circle, seq, author, at FROM open_asks WHERE circle = ANY ($3::uuid[]) AND at <= $4 AND author <> $1
+    UNION SELECT circle, seq, author, at FROM shown_asks WHERE circle = ANY ($3::uuid[]) AND at <= $4 AND author <> $1
 ) asks ORDER BY at, seq LIMIT $5
 
 -- name: links_at
@@ -53,3 +53,14 @@ SELECT circle, seq, author, at, count(*) OVER () AS total FROM (
 SELECT e.seq, e.thread, e.entry, encode(e.hash, 'hex') AS hash, encode(c.salt, 'hex') AS salt, c.words,
     (SELECT encode(hash, 'hex') FROM entries WHERE circle = $1 AND seq = e.seq - 1) AS hash_before
 FROM entries e LEFT JOIN shown_contents c USING (circle, seq) WHERE e.circle = $1 AND e.seq = ANY ($2::bigint[])
+
+-- name: quarantine_of_tenant
+-- The one statement that reads quarantined words. It gives only those that the tenant $2 moderates: in a shared circle,
+-- the guests' own since the sharing, and for the host all the others.
+SELECT c.circle, c.seq, c.words, c.quarantined_at, e.entry, count(*) OVER () AS total
+FROM contents c JOIN entries e USING (circle, seq) JOIN circles here ON here.id = c.circle
+WHERE c.circle = ANY ($1::uuid[]) AND c.quarantined_at IS NOT NULL AND $2::uuid = CASE
+    WHEN here.partner = (SELECT tenant FROM identities WHERE id = (e.entry::jsonb ->> 'actor')::uuid)
+        AND c.seq > shared_at(c.circle) THEN here.partner
+    ELSE here.tenant END
+ORDER BY c.quarantined_at, c.seq OFFSET $3 LIMIT $4

@@ -2,8 +2,8 @@
 -- By the index, for terms that are rare: it stops at $7 hits, and `hits` says if it did. OFFSET 0 keeps that plan.
 SELECT circle, seq, hits FROM (
     SELECT circle, seq, count(*) OVER () AS hits FROM (
-        SELECT circle, seq FROM (SELECT circle, seq, quarantined_at FROM contents WHERE terms @> $2 OFFSET 0) indexed
-        WHERE circle = ANY ($1::uuid[]) AND seq > $4 AND seq < $5 AND quarantined_at IS NULL LIMIT $7) bounded) hit,
+        SELECT circle, seq FROM (SELECT circle, seq FROM shown_terms WHERE terms @> $2 OFFSET 0) indexed
+        WHERE circle = ANY ($1::uuid[]) AND seq > $4 AND seq < $5 LIMIT $7) bounded) hit,
 LATERAL (SELECT kind, entry FROM entries WHERE circle = hit.circle AND seq = hit.seq AND hits < $7 UNION ALL
     SELECT $3, '{}' WHERE hits = $7) e
 WHERE e.kind = $3 OR $3 IS NULL
@@ -12,7 +12,7 @@ ORDER BY CASE WHEN cardinality($1) > 1 THEN e.entry::jsonb ->> 'at' END DESC, se
 -- name: search_from_the_end
 -- For terms that are common, reading backwards is quicker. `|| '{}'` keeps the index out of it.
 SELECT wanted.circle, hit.seq FROM unnest($1::uuid[]) AS wanted (circle) CROSS JOIN LATERAL (
-    SELECT seq FROM contents c WHERE circle = wanted.circle AND seq > $4 AND seq < $5 AND quarantined_at IS NULL
+    SELECT seq FROM shown_terms c WHERE circle = wanted.circle AND seq > $4 AND seq < $5
         AND (terms || '{}') @> $2
         AND ($3::text IS NULL OR $3 = (SELECT kind FROM entries WHERE circle = c.circle AND seq = c.seq))
     ORDER BY seq DESC LIMIT $6) hit

@@ -12,6 +12,19 @@ SELECT * FROM (
         WHERE c.tenant = $1 OR (c.partner IS NULL AND s.partner = me.name AND s.offered_at >= me.created_at)))) found
 WHERE $2::text IS NULL OR $2 IN (circle, id::text) ORDER BY circle LIMIT $3
 
+-- name: offers_to
+-- The open offers to the tenant of the identity $1, if that is an admin; oldest first.
+SELECT c.name || '@' || tenant_name(c.tenant) AS circle, who.name || '@' || tenant_name(c.tenant) AS who, o.offered_at,
+    count(*) OVER () AS total
+FROM identities me JOIN tenants mine ON mine.id = me.tenant
+JOIN share_offers o ON o.partner = mine.name AND o.offered_at >= mine.created_at
+JOIN circles c ON c.id = o.circle JOIN identities who ON who.id = o.offered_by
+WHERE me.id = $1 AND me.admin AND c.partner IS NULL ORDER BY o.offered_at, 1 LIMIT $2
+
+-- name: read_as_guest
+-- Until this transaction ends, the views `shown_*` withhold what comes before these seqs, which are given by circle.
+SELECT set_config('agent_room.reads_from', $1::jsonb::text, true)
+
 -- name: offer_share
 INSERT INTO share_offers VALUES ($1, $2, $3, now())
 ON CONFLICT (circle) DO UPDATE SET partner = $2, offered_by = $3, offered_at = now()
