@@ -47,8 +47,20 @@ async function submit(form, submitter) {
   if (form.dataset.reveal) reveal(answer);
   await seat(form, answer);
   form.reset();
+  if (answer.copies?.length) return offerToEraseCopies(values, answer);
   const deaf = (answer.recipients ?? []).filter((each) => !each.listening).map((each) => each.name);
   say(form.dataset.done + (deaf.length ? `. No waker listens for ${deaf.join(", ")}; it waits in the inbox.` : ""));
+}
+
+async function offerToEraseCopies(values, erased) {
+  const seqs = ({ copies, more_copies: more }) => copies.map((each) => `#${each.seq} (${each.kind})`).join(", ") + (more ? ` and ${more} more` : "");
+  let left = erased;
+  if (left.copies.some((each) => each.yours) && confirm(`Erased. The same words may be in ${seqs(left)}. Erase those too?`)) {
+    const { ok, answer } = await call("erase_content", { ...values, key: undefined, copies: true });
+    if (!ok) return say(`The copies were not erased. ${answer.message}`);
+    left = answer;
+  }
+  say(left.copies.length ? `Erased, but the same words may still be in ${seqs(left)}.` : "Erased, with its copies");
 }
 
 const verdict = (check) => `${check.ok ? "✓" : "!"} ${check.check}: ${check.says} (${check.ms} ms)`;

@@ -3,12 +3,13 @@
 from typing import Annotated
 
 from rich.text import Text
-from typer import Argument, BadParameter, Context, Option, Typer
+from typer import Argument, BadParameter, Context, Exit, Option, Typer
 
+from bus.contract.sharing import BEFORE_SHARING
 from bus.wire import Json
 from ops.cli.api import signed_in
 from ops.cli.options import AsJson, InCircle
-from ops.cli.output import age, can_ask, command, confirm, line, local_time, quoted, say, show
+from ops.cli.output import age, can_ask, command, confirm, line, local_time, quoted, say, show, warn
 from ops.client.problem import Problem
 
 app = Typer(help="See what is in quarantine, masked; release it; erase any content.")
@@ -41,11 +42,12 @@ def release(seq: Annotated[int, Argument(metavar="SEQ")], circle: InCircle = Non
 def erase(
     seq: Annotated[int | None, Argument(metavar="[SEQ]")] = None,
     task: Annotated[str | None, Option(metavar="ID", help="All the words of this task instead.")] = None,
+    copies: Annotated[bool, Option("--copies", help="Also erase the copies that the room knows.")] = False,
     yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
     circle: InCircle = None,
     _json: AsJson = False,
 ) -> None:
-    """Erase an entry's words for good. The entry stays, and the chain still verifies."""
+    """Erase an entry's words for good. The entry stays. Exits 1 if a known copy is left."""
     if (seq is None) == (task is None):
         raise BadParameter("Give either a SEQ or --task ID.")
     with signed_in() as api:
@@ -59,16 +61,41 @@ def erase(
                     else api.call("get_message", seq=seq, circle=circle)
                 )
             )
-            if not confirm("Erase this for good?"):
+            if not confirm("Erase this and its copies for good?" if copies else "Erase this for good?"):
                 raise Problem("Nothing was erased.")
-        done = api.call("erase_content", seq=seq, task=task, circle=circle)
+        done = api.call("erase_content", seq=seq, task=task, copies=copies, circle=circle)
+        said = _outcome(done)
+        if not yes and any(copy["yours"] for copy in done["copies"]):
+            say(*said)
+            said = []
+            if confirm("Erase the copies too? A task that loses its spec must be revised in full, or cancelled."):
+                rest = api.call("erase_content", seq=seq, task=task, copies=True, circle=circle)
+                done, said = rest | {"erased": sorted(done["erased"] + rest["erased"])}, _outcome(rest)
+    show(done, *said)
+    if done["copies"]:
+        ours = any(copy["yours"] for copy in done["copies"])
+        warn(f"Copies are left. {'Add --copies to erase them.' if ours else 'Ask the other tenant to erase them.'}")
+        raise Exit(1)
+
+
+def _outcome(done: Json) -> list[Text]:
     seqs = ", ".join(map(str, done["erased"]))
-    show(done, line(f"Erased the words of seq {seqs}." if seqs else "There were no words left to erase."))
+    said = [line(f"Erased the words of seq {seqs}." if seqs else "There were no words left to erase.")]
+    if done["copies"]:
+        said += [line(("These entries may hold the same words:", "yellow")), *map(_copy, done["copies"])]
+    return said + ([line(f"  and {done['more_copies']} more")] if "more_copies" in done else [])
+
+
+def _copy(copy: Json) -> Text:
+    task = f" of task {copy['task'][:8]}" if "task" in copy else ""
+    return line(f"  seq {copy['seq']}: {copy['kind']}{task}", "" if copy["yours"] else ", by the other tenant")
 
 
 def _about(found: Json) -> Text:
     if found.get("withheld") == "quarantined":
         return line(f"Seq {found['seq']}, by {found['author']}, is in quarantine.")
+    if found.get("withheld") == BEFORE_SHARING:
+        raise Problem("Nothing was erased. This is from before the sharing, so it belongs to the host tenant.")
     return quoted((found["spec"] or {}).get("title") if "spec" in found else found["body"])
 
 

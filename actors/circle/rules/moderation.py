@@ -1,8 +1,10 @@
 """Releasing what is in quarantine, and erasing words for good."""
 
 from actors.chain import kinds
+from actors.chain.entry import Entry
 from actors.chain.words import Named, Tenants
-from actors.circle.rules import posts
+from actors.circle.rules import posts, sides
+from actors.circle.rules.copies import copies_of
 from actors.circle.rules.turn import Turn, Void
 from bus import limits
 from bus.contract.guardrails import EraseContent, ExpireQuarantine, ReleaseContent
@@ -11,31 +13,58 @@ from bus.pointers import Reason
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 
+NAMED_COPIES = 100
+
 
 def release(turn: Turn, cmd: ReleaseContent) -> Json:
     turn.require(Right.MODERATE)
     if not turn.lookup.quarantined(cmd.seq):
         raise Refusal(Code.WRONG_STATE, f"Seq {cmd.seq} is not in quarantine: it was released or erased, or never was.")
+    entry = turn.lookup.entries[cmd.seq]
+    sides.require_own(turn.circle, turn.actor, entry.actor, entry.seq)
     turn.record(kinds.ContentReleased(seq=cmd.seq))
     turn.void(Void(seq=cmd.seq, reason=Reason.QUARANTINE))
-    entry = turn.lookup.entries[cmd.seq]
     recipients = posts.deliver(turn, entry, entry.fact) if isinstance(entry.fact, kinds.Posted) else []
     return {"seq": cmd.seq} | posts.reached(recipients)
 
 
 def erase(turn: Turn, cmd: EraseContent) -> Json:
+    """Erases only what belongs to the caller's side. The result names what may still hold the same words."""
     turn.require(Right.MODERATE)
-    stored = turn.lookup.stored
+    entries, stored = turn.lookup.entries, turn.lookup.stored
+    named = _named(turn, cmd)
+    related = [seq for seq in sorted(named | copies_of(named, entries)) if seq in stored]
+    erased = [seq for seq in related if _is_own(turn, entries[seq]) and (cmd.copies or seq in named)]
+    left = [entries[seq] for seq in sorted({*related} - {*erased}) if sides.reads(turn.circle, turn.actor, seq)]
+    copies = [_copy(turn, entry) for entry in left[:NAMED_COPIES]]
+    more = {"more_copies": len(left) - len(copies)} if len(left) > len(copies) else {}
+    return _erase(turn, erased, kinds.Why.MODERATION) | {"copies": copies} | more
+
+
+def _named(turn: Turn, cmd: EraseContent) -> set[int]:
+    """The entries that the command names, whether or not they still have words."""
+    entries = turn.lookup.entries
     if cmd.seq is None:
         task = turn.circle.task(cmd.task or "")
-        seqs = sorted(seq for seq, content in stored.items() if content.task == task.id)
-    elif (entry := turn.lookup.entries.get(cmd.seq)) is None:
+        steps = [each for each in entries.values() if each.content and getattr(each.fact, "task", None) == task.id]
+        if not any(_is_own(turn, step) for step in steps):
+            raise Refusal(Code.FORBIDDEN, "All the words of this task belong to the other tenant. Ask their Lead Link.")
+        return {step.seq for step in steps}
+    if (entry := entries.get(cmd.seq)) is None:
         raise Refusal(Code.NOT_FOUND, f"This circle has no seq {cmd.seq}. Read the log to find it.")
-    elif entry.fact.words in (Named, Tenants):
+    if entry.fact.words in (Named, Tenants):
         raise Refusal(Code.INVALID, "That entry holds only a name, which the circle needs. It cannot be erased.")
-    else:
-        seqs = [cmd.seq] if cmd.seq in stored else []
-    return _erase(turn, seqs, kinds.Why.MODERATION)
+    sides.require_own(turn.circle, turn.actor, entry.actor, entry.seq)
+    return {entry.seq}
+
+
+def _is_own(turn: Turn, entry: Entry) -> bool:
+    return sides.owner(turn.circle, entry.actor, entry.seq) == sides.of(turn.circle, turn.actor)
+
+
+def _copy(turn: Turn, entry: Entry) -> Json:
+    task = {"task": entry.fact.task} if isinstance(entry.fact, kinds.TaskFact) else {}
+    return {"seq": entry.seq, "kind": entry.fact.kind.removeprefix("post."), **task, "yours": _is_own(turn, entry)}
 
 
 def expire_quarantine(turn: Turn, cmd: ExpireQuarantine) -> Json:
