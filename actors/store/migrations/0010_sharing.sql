@@ -1,6 +1,7 @@
 -- Part 1: erased words leave no copy in the planner's statistics or in dead rows.
 
--- Setting a column's type, even to the same one, deletes its statistics. It rewrites nothing and needs no superuser.
+-- Setting a column's type, even to the same one, deletes its statistics and needs no superuser. No table is rewritten.
+-- The search index is built again, which also removes the terms that were erased earlier.
 DROP VIEW shown_contents;
 ALTER TABLE contents ALTER salt TYPE bytea, ALTER words TYPE text, ALTER terms TYPE text[] COLLATE "C";
 ALTER TABLE contents ALTER salt SET STATISTICS 0, ALTER words SET STATISTICS 0, ALTER terms SET STATISTICS 0;
