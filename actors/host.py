@@ -27,6 +27,7 @@ from actors.queries.service import Queries
 from actors.quota import QuotaActor
 from actors.rooms import Rooms, RoomSettings
 from actors.service import serve
+from actors.store import vacuum
 from actors.store.database import Database
 from actors.supervise import repeat
 from actors.sweeper import Sweeper
@@ -118,6 +119,8 @@ async def run_host(
         chores.start_soon(repeat, "keeping time", partial(for_all_hosts, host.timers.tick), TICK_S)
         chores.start_soon(repeat, "calling webhooks", partial(for_all_hosts, host.notifier.look), LOOK_S)
         chores.start_soon(repeat, "sweeping", partial(for_all_hosts, host.sweeper.look), sweeper.LOOK_S)
+        vacuum_erased = partial(for_all_hosts, partial(vacuum.vacuum_erased, writes, database_url))
+        chores.start_soon(repeat, "vacuuming", vacuum_erased, vacuum.LOOK_S)
         for full in (False, True):
             look = partial(for_all_hosts, partial(verifier.look, full=full))
             chores.start_soon(repeat, "verifying", look, verifying.LOOK_S)

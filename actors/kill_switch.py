@@ -84,7 +84,7 @@ class KillSwitch:
 
     async def _release_claims(self, target: Target) -> Json:
         """After the stop, and through the circles' queues: a circle that is slow to answer cannot undo it."""
-        command = ReleaseClaims(holder=target.identity)
+        command = ReleaseClaims(holder=target.identity, tenant=target.scope[0])
         circles = await self._db.column("circles_with_claims", *target.scope)
         answers = await asyncio.gather(
             *(client.send(self._bus, circle, command, None, patience_s=5) for circle in circles), return_exceptions=True

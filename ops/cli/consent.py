@@ -26,6 +26,8 @@ def present(task: Json, expected: str | None = None) -> str:
     """Show a task's spec, and return the hash of what was shown."""
     from actors.chain.entry import hash_of
 
+    if "withheld" in task:
+        raise Problem("This task is from before the sharing, so it belongs to the host tenant. Ask them.")
     if (spec := task["spec"]) is None:
         raise Problem("This task's spec was erased. Write it anew with `agent-room task revise`, or cancel the task.")
     shown = {name: _cleaned(spec[name]) for name in SHOWN}

@@ -43,7 +43,8 @@ def status(_json: AsJson = False) -> None:
     with signed_in() as api:
         me = api.call("status")
         circles = api.every("list_circles", "circles")["circles"]
-        waiting = api.call("waiting", limit=1)["total"] if any("read" in c["rights"] for c in me["circles"]) else 0
+        reads = not me["circles"] or any("read" in c["rights"] for c in me["circles"])
+        waiting = api.call("waiting", limit=1)["total"] if reads else 0
         shares = _shares(api) if me.get("admin") else []
     offers = [each for each in shares if each["state"] == "offered" and "@" in each["circle"]]
     rows = [{"circle": c["name"], "your roles": c["roles"], "open tasks": c["open_tasks"]} for c in circles]

@@ -129,7 +129,8 @@ def _lines_of(path: Path) -> Iterator[str]:
 
 def _extent(chain: Json) -> list[Text]:
     intact = line(("The chain is intact", "bold green"), f": {chain['size']} entries of circle {chain['circle']}")
-    return [intact, line((f"Head {chain['head']}", "dim"))]
+    withheld = line(f"It is a guest's copy: {chain['withheld']} entries from before the sharing lack their words.")
+    return [intact, *([withheld] if chain["withheld"] else []), line((f"Head {chain['head']}", "dim"))]
 
 
 def _story(proof: Json) -> list[Text]:

@@ -1,5 +1,6 @@
 """What becomes of a write that seems to hold a secret."""
 
+from actors.circle.rules import sides
 from actors.circle.rules.turn import Turn
 from actors.secret_scan import scan
 from bus.contract.base import Request
@@ -25,5 +26,5 @@ def hold(turn: Turn, secrets: list[str]) -> Json:
     """If the last entry matched these patterns, tell the moderators. Returns what to tell its sender."""
     if not secrets:
         return {"quarantined": False}
-    turn.point(turn.circle.humans_who_may(Right.MODERATE), Reason.QUARANTINE)
+    turn.point(sides.humans(turn.circle, Right.MODERATE, [sides.of(turn.circle, turn.actor)]), Reason.QUARANTINE)
     return {"quarantined": True, "patterns": secrets, "notice": NOTICE}

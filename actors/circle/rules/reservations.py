@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from actors.chain import kinds
 from actors.chain.words import Paths
-from actors.circle.rules import blanks
+from actors.circle.rules import blanks, sides
 from actors.circle.rules.state import Reservation
 from actors.circle.rules.turn import Nearby, Turn
 from bus import limits
@@ -30,6 +30,7 @@ def reserve(turn: Turn, cmd: Reserve) -> Json:
 def end_reservations(turn: Turn, cmd: EndReservations) -> Json:
     turn.require(Right.MODERATE)
     if theirs := _held_by(turn, turn.circle.member(cmd.identity).id):
+        sides.require_own(turn.circle, turn.actor, theirs[0].holder, theirs[0].seq)
         turn.record(kinds.PathsReleased(reservations=[each.seq for each in theirs]))
     return {"released": _count(theirs)}
 
@@ -66,6 +67,8 @@ def _release(turn: Turn, cmd: Reserve) -> Json:
     released = _count(mine)
     for each in mine:
         if cmd.paths and (kept := [path for path in each.paths if path not in cmd.paths]):
+            if sides.before_sharing(turn.circle, each.seq):  # reserving the rest anew would show it to the guests
+                raise Refusal(Code.INVALID, "That reservation is from before the sharing. Release all its paths first.")
             left_s = max(round((each.expires_at - turn.now).total_seconds()), 1)
             fact = kinds.PathsReserved(shared=each.shared, lasts_s=left_s, claim=each.claim)
             turn.record(fact, Paths(paths=kept))
@@ -75,6 +78,7 @@ def _release(turn: Turn, cmd: Reserve) -> Json:
 
 def _require_apart(turn: Turn, cmd: Reserve) -> None:
     rivals = [each for each in _live(turn) if each.holder != turn.actor and not (cmd.shared and each.shared)]
+    rivals = [each for each in rivals if sides.reads(turn.circle, turn.actor, each.seq)]
     taken, matcher = {glob: each for each in rivals for glob in each.paths}, Matcher()
     for number, path in enumerate(cmd.paths, 1):
         if glob := matcher.overlapping(path, taken):

@@ -97,12 +97,6 @@ ON CONFLICT (circle, minute) DO UPDATE SET posts = post_counts.posts + excluded.
 SELECT kind, (SELECT count(*) > 1 FROM (SELECT FROM members WHERE identity = $1 LIMIT 2) m) AS spans_circles
 FROM identities WHERE id = $1
 
--- name: quarantine_page
--- The one statement that reads quarantined words.
-SELECT c.circle, c.seq, c.words, c.quarantined_at, e.entry, count(*) OVER () AS total
-FROM contents c JOIN entries e USING (circle, seq)
-WHERE c.circle = ANY ($1::uuid[]) AND c.quarantined_at IS NOT NULL ORDER BY c.quarantined_at, c.seq OFFSET $2 LIMIT $3
-
 -- name: quarantine_due
 SELECT circle, seq FROM contents WHERE quarantined_at IS NOT NULL AND quarantined_at <= $1 LIMIT 200
 
