@@ -1,6 +1,8 @@
 """Each pattern's matches and near misses. Every secret is made up, and put together here so that scanners pass by."""
 
+import re
 import time
+from base64 import b64encode
 
 import pytest
 
@@ -8,6 +10,8 @@ from actors.secret_scan import PATTERNS, mask, scan
 from bus.text import clean
 
 RANDOM = "q7Rk2ZpV9wLx4TbN8cYh3MfD6gJs1AeU5oKi0WuE2nBv7XzC4"
+LETTERS = "".join(filter(str.isalpha, RANDOM))[:34]
+SYMBOLS = "k3$d8(q%v9*m2x)t_7=w#e+b5!r^n4-"
 CASES = {  # pattern: matches, near misses
     "aws": (["id=AK" + "IA" + RANDOM.upper()[:16]], ["AK" + "IA" + "IOSFODNN7EXAMPLE", "AK" + "IA" + "SHORT123"]),
     "github": (["gh" + "o_" + RANDOM[:36], "github" + "_pat_" + RANDOM], ["ghp_short", "laugh" + "p_" + RANDOM[:36]]),
@@ -42,6 +46,26 @@ CASES = {  # pattern: matches, near misses
             f"id={RANDOM}",
         ],
     ),
+    "huggingface": (["hf" + "_" + LETTERS], ["hf_hub_download", "hf" + "_" + "x" * 34]),
+    "vault": (["hv" + "s." + RANDOM[:24]], ["hvs.your-token-goes-right-here"]),
+    "django": (["django-" + "insecure-" + (SYMBOLS * 2)[:50]], ["django-insecure-change-me"]),
+    "authorization": (
+        [f"Authorization: Bearer {RANDOM[:24]}", f'"authorization": "Basic {b64encode(b"app:hunter22").decode()}"'],
+        ["Authorization: Bearer $ACCESS_TOKEN", "Bearer authentication", "Authorization: Basic <credentials>"],
+    ),
+    "curl_user": (
+        ["curl -u app:" + "hunter22 https://x", f"curl https://x \\\n  --user '{RANDOM[:24]}:'"],
+        [
+            'curl -u "$USER:$PASS" x',
+            'curl -u me:"$PASS" x',
+            "curl -u me:$(cat file) x",
+            "curl x; docker run -u 100:100",
+        ],
+    ),
+    "option": (
+        [f"psql --password {RANDOM[:16]}", f"x --api-key '{RANDOM[:16]}'", f"mysql -u app -p{RANDOM[:16]}"],
+        ["--password-file /run/secrets/db", "--token $GITHUB_TOKEN", "--password prompts-for-one"],
+    ),
     "agent_room": ([f"nyx_{kind}_{RANDOM[:43]}" for kind in ("ma", "hu", "fr", "in")], ["nyx_ma_ is the prefix"]),
 }
 AWKWARD = [
@@ -52,13 +76,16 @@ AWKWARD = [
     "password=",
     "token=a1B2c3D4e5F6 ",
     "sk-",
+    "curl ",
+    "curl -u a ",
+    "mysql ",
     "é\u200d",
     "\x1b[",
 ]
 
 
-def test_there_are_fourteen_patterns_and_each_has_cases():
-    assert len(PATTERNS) == 14
+def test_there_are_twenty_patterns_and_each_has_cases():
+    assert len(PATTERNS) == 20
     assert CASES.keys() == PATTERNS.keys()
 
 
@@ -75,6 +102,56 @@ def test_a_pattern_finds_and_masks_its_secrets(name):
 @pytest.mark.parametrize("name", CASES)
 def test_near_misses_pass(name):
     assert [text for text in CASES[name][1] if scan(text) or mask(text) != text] == []
+
+
+@pytest.mark.parametrize("password", ["{}%40{}", "{}${}", "${}{}", "{}*{}", "{}xxx{}", "{{{}}}{}", "{}example{}"])
+def test_a_password_that_only_contains_the_marks_of_a_placeholder_is_held(password):
+    assert scan(f"postgres://app:{password.format(RANDOM[:8], RANDOM[8:16])}@db/shop") == ["url_password"]
+
+
+@pytest.mark.parametrize(
+    "whole",
+    ["$PW", "${DB_PASSWORD}", "{{password}}", "<password>", "%s", "%(pw)s", "%PW%", "****", "xxxx", "YOUR_PASSWORD"],
+)
+def test_a_whole_placeholder_passes(whole):
+    assert scan(f"postgres://app:{whole}@db/shop and curl -u app:{whole} x") == []
+
+
+@pytest.mark.parametrize(
+    ("before", "value"),
+    [
+        ("Authorization: Bearer ", RANDOM[:32]),
+        ("Authorization: Basic ", RANDOM[:32]),
+        ("curl -u app:", RANDOM[:16]),
+        ("--password ", RANDOM[:16]),
+        ("DB_PASS=", RANDOM[:16]),
+        ("DB_PASSWORD=", RANDOM[:6] + "$" + RANDOM[6:14]),
+        ("HF_TOKEN=", "hf" + "_" + LETTERS),
+        ("API_TOKEN=", LETTERS),
+        ("VAULT_TOKEN=", "hv" + "s." + RANDOM[:24]),
+        ("SECRET_KEY = '", SYMBOLS),
+        ('SECRET_KEY: str = "', RANDOM),
+        ("AccountName=shop;AccountKey=", RANDOM + "=="),
+    ],
+    ids=lambda each: each[:14],
+)
+def test_a_random_value_where_a_secret_stands_is_held_and_masked_whole(before, value):
+    assert re.fullmatch(r".*\[masked: \w+\]\r\nnext", masked := mask(f"{before}{value}\r\nnext"))
+    assert value[:5] not in masked
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "token = base64.b64encode(raw)",
+        "secret = getSecretValueFromTheVaultOrFail",
+        "password = hashlib.sha256(p1).hexdigest()",
+        'TOKEN_PATTERN = r"[A-Za-z0-9_]{36}"',
+        "first_pass = compile_stage2_output",
+    ],
+)
+def test_code_that_handles_a_secret_passes(code):
+    assert scan(code) == []
 
 
 def test_masking_keeps_what_lies_between_secrets():
