@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from bus import limits
 from bus.contract.base import CircleQuery, Query, Request
@@ -34,6 +34,14 @@ class Session(BaseModel):
     identity: Name | None = None
     client: Name
     since: AwareDatetime
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_checkout_only_as_an_agent(cls, given: object) -> object:
+        """Every circle's map shows the sessions that are no agent's, so it must not show what they work on."""
+        if isinstance(given, dict) and given.get("identity") is None:
+            return given | {"repo": None, "branch": None}
+        return given
 
 
 class Load(BaseModel):

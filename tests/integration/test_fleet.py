@@ -1,8 +1,13 @@
 """Fleet reports, from the edge's route to the map."""
 
+import json
+from contextlib import AsyncExitStack
+
+import asyncpg
 import pytest
 
-from tests.room import refused
+from actors.store.migrate import migrate, migrate_to
+from tests.room import fresh_database, refused
 
 SESSION = {
     "id": "0123456789abcdef",
@@ -13,6 +18,9 @@ SESSION = {
     "client": "claude-code",
     "since": "2026-01-02T03:04:05.000Z",
 }
+PRIVATE = SESSION | {"id": "e" * 16, "identity": None, "repo": "me/diary", "branch": "job-hunt"}
+BLANKED = PRIVATE | {"repo": None, "branch": None}
+FIRST_RELEASE_SCHEMA = 8
 
 
 @pytest.fixture
@@ -29,7 +37,7 @@ async def report(room, team):
 
 
 async def test_a_report_shows_on_its_own_tenants_map_in_the_circles_that_it_concerns(room, team, report):
-    nameless = SESSION | {"id": "f" * 16, "identity": None}
+    nameless = SESSION | {"id": "f" * 16, "identity": None, "repo": None, "branch": None}
     assert (await report([SESSION, nameless], load={"cpu": 93})).is_success
     await team.worker.post(kind="ask", body="Anyone?")
     await team.lead.create_circle(name="yard")
@@ -78,3 +86,27 @@ async def test_a_machine_can_be_renamed_and_removed(team, report):
     await team.lead.remove_machine(machine="desk")
     assert not (await report()).is_success
     assert (await team.lead.get_map())["machines"] == []
+
+
+async def test_the_checkout_of_a_session_that_is_no_agents_is_dropped_from_a_report(room, team, report):
+    unnamed = {name: value for name, value in PRIVATE.items() if name != "identity"}
+    assert (await report([PRIVATE, SESSION, unnamed])).is_success
+    guest = await room.human("visitor", role="guest")
+    assert (await guest.get_map())["machines"][0]["sessions"] == [BLANKED, SESSION, BLANKED]
+    assert "diary" not in await room.dump()
+
+
+async def test_an_upgrade_drops_the_stored_checkouts_of_sessions_that_are_no_agents(servers):
+    async with fresh_database(servers) as url, AsyncExitStack() as stack:
+        stack.push_async_callback((sql := await asyncpg.connect(url)).close)
+        await migrate_to(sql, FIRST_RELEASE_SCHEMA)
+        await sql.execute("SET session_replication_role = replica")  # so that a machine needs no tenant
+        for name, sessions in (("busy", [PRIVATE, SESSION]), ("quiet", [])):
+            await sql.execute(
+                "INSERT INTO machines (tenant, joined_at, name, sessions) VALUES (gen_random_uuid(), now(), $1, $2)",
+                name,
+                json.dumps(sessions),
+            )
+        await migrate(url)
+        stored = await sql.fetch("SELECT sessions FROM machines ORDER BY name")
+    assert [json.loads(row["sessions"]) for row in stored] == [[BLANKED, SESSION], []]

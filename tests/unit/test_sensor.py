@@ -68,16 +68,22 @@ def test_a_report_has_seven_fields_a_session_and_no_marker(sensed, home, survey)
     Session.enter(home, "kolibri", sensed.processes[1].pid)
     report = survey.report(survey.sessions(CAPTURED), True)
     ReportFleet.parse(report)
-    same = {"repo": "acme/shop", "branch": "fix/rounding", "client": "claude-code", "since": "2026-12-25T19:07:40Z"}
+    same = {"repo": None, "branch": None, "client": "claude-code", "since": "2026-12-25T19:07:40Z"}
     assert [{name: value for name, value in each.items() if name != "id"} for each in report["sessions"]] == [
         same | {"state": "failing", "identity": None},
-        same | {"state": "waiting", "identity": "kolibri"},
+        same | {"state": "waiting", "identity": "kolibri", "repo": "acme/shop", "branch": "fix/rounding"},
         same | {"state": "working", "identity": None},
     ]
     assert report["load"].keys() == {"cpu", "ram", "tokens_per_minute"}
     assert "MARKER-PROMPT" in sensed.transcript(0).read_text()
     for kept_back in ("marker", f'"{socket.gethostname()}"', *(entry["sessionId"][:8] for entry in sensed.listed)):
         assert kept_back.lower() not in json.dumps(report).lower()
+
+
+def test_a_session_that_is_no_agents_has_no_repo_or_branch_while_it_runs_or_after(sensed, survey):
+    running = survey.sessions(CAPTURED)
+    sensed.end_all()
+    assert [(each.repo, each.branch) for each in running + survey.sessions(after(1))] == [(None, None)] * 6
 
 
 def test_ids_outlast_the_sensor_and_a_clear_but_follow_from_nothing(sensed, home, survey, tmp_path):
@@ -159,7 +165,9 @@ def test_a_list_that_fails_is_warned_of_once_and_ends_no_session(sensed, home, p
     assert (survey.sessions(after(80)), len(warnings)) == (first, 1)
 
 
-def test_a_report_keeps_to_its_bounds(sensed, survey, monkeypatch):
+def test_a_report_keeps_to_its_bounds(sensed, home, survey, monkeypatch):
+    for process in sensed.processes:
+        Session.enter(home, "kolibri", process.pid)
     monkeypatch.setattr(limits, "SESSIONS", 2)
     (sensed.project / ".git" / "HEAD").write_text(f"ref: refs/heads/{'b' * 240}\n")
     assert [session.branch for session in survey.sessions(CAPTURED)] == ["b" * limits.BRANCH_CHARS] * 2

@@ -67,7 +67,7 @@ class Survey:
         return load if self._tokens is None else load | {"tokens_per_minute": min(self._tokens, MOST_TOKENS)}
 
     def _facts(self, sighting: Sighting, identity: str | None, now: datetime) -> ledger.Facts:
-        checkout = self._checkout(sighting.folder, now) if sighting.folder else Checkout()
+        checkout = self._checkout(sighting.folder, now) if identity and sighting.folder else Checkout()
         repo = checkout.origin.repo if checkout.origin else None
         branch = clean(checkout.branch or "").strip()[: limits.BRANCH_CHARS] or None
         return ledger.Facts(repo, branch, sighting.state, identity, sighting.client, sighting.since)
