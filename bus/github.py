@@ -1,4 +1,4 @@
-"""Asking GitHub's REST API who can read a repo, and whether a ticket is merged."""
+"""Asking GitHub's REST API who works on a repo, and whether a ticket is merged."""
 
 import ipaddress
 import re
@@ -50,6 +50,8 @@ class Repository:
 class _RepoAnswer(BaseModel):
     id: int
     full_name: str = Field(pattern=r"^[\w.-]+/[\w.-]+$")
+    private: bool  # also true of an enterprise's internal repo
+    can_push: bool = Field(False, validation_alias=AliasPath("permissions", "push"))
 
 
 class _PullAnswer(BaseModel):
@@ -132,7 +134,7 @@ class GitHub:
             yield cls(closing)
 
     async def repository(self, api_url: str, path: str, token: str) -> Repository | None:
-        """None if the repo is missing or this token cannot read it."""
+        """None if the repo is missing, if this token cannot read it, or if it is public and the token cannot push."""
         return await _within(REPOSITORY_S, self._repository(api_url, path, token)) if _is_repo(path) else None
 
     async def merged_pull(self, api_url: str, path: str, ticket: str, token: str) -> int | None:
@@ -143,7 +145,8 @@ class GitHub:
         if not (response := await self._get(URL(f"{api_url.rstrip('/')}/repos/{path}"), token)):
             return None
         answer = _RepoAnswer.model_validate_json(response.content)
-        return Repository(answer.id, answer.full_name.lower())
+        # Every token can read a public repo, so reading one does not show that the caller works on it.
+        return Repository(answer.id, answer.full_name.lower()) if answer.private or answer.can_push else None
 
     async def _merged_pull(self, api_url: str, path: str, ticket: str, token: str) -> int | None:
         query = f"state=all&sort=updated&direction=desc&per_page={PAGE_PULLS}"

@@ -41,6 +41,8 @@ class Repo:
     id: int
     name: str
     readers: set
+    writers: set
+    private: bool
     pulls: dict = field(default_factory=dict)
 
 
@@ -66,11 +68,11 @@ class MockGitHub:
     def add_token(self, token):
         self._tokens.add(token)
 
-    def add_repo(self, name, readers=()):
-        """A private repo. Returns its id."""
+    def add_repo(self, name, readers=(), writers=(), *, private=True):
+        """Returns its id."""
         with self._lock:
-            self._tokens.update(readers)
-            repo = self._repos[name.lower()] = Repo(next(self._ids), name, set(readers))
+            self._tokens.update(readers, writers)
+            repo = self._repos[name.lower()] = Repo(next(self._ids), name, {*readers, *writers}, set(writers), private)
             return repo.id
 
     def grant(self, name, token):
@@ -154,14 +156,16 @@ class MockGitHub:
     def _route(self, request):
         route = ROUTE.fullmatch(request.path)
         repo = route and self._find(route)
-        if not repo or request.token not in repo.readers:
+        if not repo or (repo.private and request.token not in repo.readers):
             return error(404, "Not Found")
         by_id = f"{self.url}/repositories/{repo.id}{route['pulls'] or ''}"
         if route["name"] and route["name"].lower() != repo.name.lower():
             return error(301, "Moved Permanently", {"Location": f"{by_id}?{urlencode(request.query)}".rstrip("?")})
         if route["pulls"]:
             return conditional(request, *pulls_page(repo, request.query, by_id))
-        return conditional(request, {"id": repo.id, "full_name": repo.name, "private": True}, {})
+        about = {"id": repo.id, "full_name": repo.name, "private": repo.private}
+        permissions = {"admin": False, "push": request.token in repo.writers, "pull": True}
+        return conditional(request, about | {"permissions": permissions}, {})
 
     def _find(self, route):
         if route["id"]:

@@ -8,6 +8,7 @@ import anyio
 import pytest
 
 import bus.github
+from actors.rooms import RoomSettings
 from bus.github import DEFAULT_URL, PAGE_PULLS, PAGES, REDIRECTS, GitHub, Repository, web_host
 from bus.refusals import Code, Refusal
 from tests.github_mock import Answer, error, mock_github
@@ -96,6 +97,32 @@ def test_the_web_host_follows_from_the_api(url, host):
 async def test_a_reader_gets_the_repo_in_lower_case(github, client):
     id_ = github.add_repo("Acme/Site", readers=[TOKEN])
     assert await client.repository(f"{github.url}/", "acme/SITE", TOKEN) == Repository(id_, "acme/site")
+
+
+async def test_a_public_repo_takes_push_permission(github, client):
+    id_ = github.add_repo("acme/site", writers=["maintainer"], private=False)
+    assert await client.repository(github.url, "acme/site", "maintainer") == Repository(id_, "acme/site")
+    assert await client.repository(github.url, "acme/site", TOKEN) is None
+    github.intercept = lambda _: Answer(200, {"id": id_, "full_name": "acme/site", "private": False})
+    assert await client.repository(github.url, "acme/site", "maintainer") is None
+
+
+async def test_a_public_repo_that_one_cannot_push_to_is_refused_like_a_hidden_or_missing_one(room, github):
+    github.add_repo("acme/site", writers=["maintainer"], private=False)
+    github.add_repo("acme/hidden", readers=["maintainer"])
+    room.rooms = RoomSettings(github.url)
+    await room.restart_host()
+    await room.lead.set_tenant(found_rooms="github")
+    agent = await room.agent("ada", circle=None)
+
+    def join(name, token):
+        headers = agent.headers | {"X-GitHub-Token": token}
+        return room.http.post("/rooms", json={"repo": f"127.0.0.1/acme/{name}"}, headers=headers)
+
+    public, hidden, missing = [(await join(name, TOKEN)).json() for name in ("site", "hidden", "missing")]
+    assert public == hidden == missing
+    assert public["code"] == "not_found"
+    assert [(await join(name, "maintainer")).is_success for name in ("site", "hidden")] == [True, True]
 
 
 async def test_a_renamed_repo_keeps_its_id_and_its_merges(github, client, merged):
