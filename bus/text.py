@@ -5,6 +5,7 @@ import regex
 ZWNJ, ZWJ = "\u200c", "\u200d"
 TEXT_STYLE, EMOJI_STYLE = "\ufe0e", "\ufe0f"
 KEYCAP = "\u20e3"
+BYTE_ORDER_MARK = "\ufeff"
 
 # ECMA-48. No sequence's body may hold the start of another, which keeps matching linear.
 ESCAPE_SEQUENCE = regex.compile(
@@ -36,6 +37,19 @@ def clean(text: str) -> str:
     text = LINE_END.sub("\n", text)
     text = UNSEEN.sub("", text)
     return JOINERS.sub(_needed_joiners, text)
+
+
+def first_hidden(text: str) -> tuple[int, str] | None:
+    """The line and the first character that a person would not see as it is, in a text that must not be changed.
+
+    A CRLF and a byte-order mark at the start hide nothing. A lone carriage return does: it overwrites its line.
+    """
+    text = text.removeprefix(BYTE_ORDER_MARK)
+    written, seen = text.replace("\r\n", "\n"), clean(text)
+    if written == seen:
+        return None
+    at = next(at for at, char in enumerate(written) if seen[at : at + 1] != char)
+    return written.count("\n", 0, at) + 1, written[at]
 
 
 def _needed_joiners(match: regex.Match[str]) -> str:

@@ -9,10 +9,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from bus import limits
 from bus.contract.base import CircleQuery, Command
-from bus.contract.fields import CLEANED, NOT_BLANK, ONE_LINE, Seq, about, web_address, word
+from bus.contract.fields import NOT_BLANK, ONE_LINE, Seq, about, web_address, word
+from bus.text import BYTE_ORDER_MARK, first_hidden
 from bus.wire import dumps, loads
 
 ARTIFACT_NAME = re.compile(r"\w[\w./-]{0,99}")
+HIDDEN = {"\r": "a carriage return without a line feed", "\x1b": "an escape character"}
 
 
 class ArtifactType(StrEnum):
@@ -43,6 +45,18 @@ def _as_text(value: object) -> object:
         raise ValueError("has a number, a character or a depth that would not survive: send it as a string") from None
 
 
+def _unchanged(value: object) -> object:
+    """An artifact may be a patch or a source file, which cleaning would break. So it is kept as it is, or refused."""
+    if isinstance(value, str) and (hidden := first_hidden(value)):
+        line, char = hidden
+        what = HIDDEN.get(char, "a control or invisible character")
+        raise ValueError(
+            f"line {line} has {what} (U+{ord(char):04X}), which could hide text from a reader. "
+            "Remove it, or write it as an escape"
+        )
+    return value
+
+
 ArtifactName = Annotated[str, StringConstraints(max_length=100), ONE_LINE, AfterValidator(_name)]
 Version = Annotated[Seq, Field(ge=1)]
 
@@ -57,7 +71,7 @@ class PutArtifact(Command):
     type: Annotated[ArtifactType, word(md="markdown", url="link")] = about(
         "Left out, it follows a name that ends in .md or .json", ArtifactType.TEXT
     )
-    content: Annotated[str, CLEANED, BeforeValidator(_as_text), NOT_BLANK]
+    content: Annotated[str, BeforeValidator(_unchanged), BeforeValidator(_as_text), NOT_BLANK]
     replaces: Seq | None = about("The version you read; refused if there is a newer one", None)
 
     @model_validator(mode="before")
@@ -71,7 +85,10 @@ class PutArtifact(Command):
         if len(self.content.encode()) > limits.ARTIFACT_BYTES:
             raise ValueError(f"`content` may have {limits.ARTIFACT_BYTES // 1024} KB. Split it, or save a link")
         try:
-            {ArtifactType.JSON: loads, ArtifactType.LINK: web_address}.get(self.type, str)(self.content.strip())
+            if self.type is ArtifactType.JSON:
+                loads(self.content.removeprefix(BYTE_ORDER_MARK).strip())
+            elif self.type is ArtifactType.LINK:
+                web_address(self.content.strip())
         except ValueError:
             wanted = "valid JSON" if self.type is ArtifactType.JSON else "one http or https address"
             raise ValueError(f"`content` is not {wanted}. Correct it, or use the type text") from None

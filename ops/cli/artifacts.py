@@ -8,9 +8,9 @@ from typer import Argument, Option, Typer
 
 from bus.wire import Json
 from ops.cli.api import Api, signed_in
-from ops.cli.options import AsJson, InCircle, text_or_stdin
+from ops.cli.held import exit_if_held
+from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, line, mode, quoted, show, table
-from ops.client.home import read_text
 from ops.client.problem import Problem
 
 app = Typer(help="List, read and save artifacts.")
@@ -60,11 +60,19 @@ def put(
     _json: AsJson = False,
 ) -> None:
     """Save a new version of an artifact. Its type follows the name's ending unless you give one."""
-    content = text_or_stdin("-") if str(file) == "-" else read_text(file)
+    content = _decoded(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     with signed_in() as api:
         saved = api.call("put_artifact", name=name, type=type_, content=content, replaces=replaces, circle=circle)
-    held = " It seems to hold a secret, so it is in quarantine: agent-room moderate" if saved["quarantined"] else ""
-    show(saved, line(f"Saved version {saved['version']}.{held}"))
+    exit_if_held(saved, f"Version {saved['version']}")
+    show(saved, line(f"Saved version {saved['version']}."))
+
+
+def _decoded(content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        number = content.count(b"\n", 0, error.start) + 1
+        raise Problem(f"Line {number} is not UTF-8 text. Convert the file, for example with iconv.") from None
 
 
 def _whole(api: Api, field: str, **arguments: object) -> Json:

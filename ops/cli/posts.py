@@ -8,6 +8,7 @@ from typer import Argument, Option
 from bus.wire import Json
 from ops.cli import completion
 from ops.cli.api import signed_in
+from ops.cli.held import exit_if_held
 from ops.cli.options import AsJson, InCircle, Words, separated, text_or_stdin
 from ops.cli.output import line, show
 
@@ -27,6 +28,7 @@ def post(
         posted = api.call(
             "post", circle=circle, kind=kind, body=text_or_stdin(text), to=separated(to), reply_to=reply_to
         )
+    exit_if_held(posted, "The post")
     headline = line(f"Posted as seq {posted['seq']}.", "" if posted["recipients"] else " It wakes nobody.")
     show(posted, headline, *map(_reached, posted["recipients"]))
 

@@ -49,6 +49,28 @@ async def test_what_does_not_fit_its_type_is_refused(team, wrong):
         await team.worker.put_artifact(**{"name": "a", "content": "{no"} | wrong)
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("fix.patch", "-a\r\n+b\n c\r\n"), ("a.txt", "a\r\n\r\nb"), ("a.json", "\ufeff{}\r\n")],
+    ids=["mixed", "no last newline", "byte-order mark"],
+)
+async def test_line_ends_and_a_byte_order_mark_are_kept(team, name, content):
+    await team.worker.put_artifact(name=name, content=content)
+    assert (await team.other.get_artifact(name=name))["content"] == content
+
+
+@pytest.mark.parametrize("char", "\x1b\r\0\x0c\u200b\u200d\u202e\u2028\ufeff", ids=ascii)
+async def test_a_character_that_could_hide_text_is_refused_with_its_line(team, char):
+    with refused("invalid", rf"line 3 has .*U\+{ord(char):04X}"):
+        await team.worker.put_artifact(name="a.py", content=f"one\r\ntwo\n{SECRET[:14]}{char}{SECRET[14:]}\n")
+    assert (await team.other.get_artifact())["artifacts"] == []
+
+
+async def test_a_secret_between_kept_line_ends_is_held_and_masked(team):
+    assert (await team.worker.put_artifact(name="env", content=f"\ufeff{SECRET}\r\n{SECRET}\r\n"))["quarantined"]
+    assert "hunter22" not in str(await team.lead.list_quarantine())
+
+
 async def test_a_secret_keeps_a_version_from_all_until_it_is_released(team):
     await team.worker.put_artifact(name="env", content="clean")
     put = await team.worker.put_artifact(name="env", content=SECRET)
