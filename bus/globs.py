@@ -4,38 +4,21 @@ import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice, product
+from itertools import product
 from typing import TypeVar
 
 from bus import limits
+from bus.glob_sets import GlobSet, Subject, sets_of
+from bus.glob_syntax import CACHED_GLOBS, Name, OneOf, Path, is_plain, readings_of
 from bus.refusals import Code, Refusal
 
 T = TypeVar("T")
 
-# Brackets are a set of characters, and also stand for themselves, since `app/[id]/page.tsx` is a file's name.
-CHOICE = re.compile(r"(\{[^{}]*,[^{}]*\})")
-TOKEN = re.compile(r"\[[!^]?[^\[\]/]+\]|.", re.DOTALL)
-RANGE = re.compile(r"(.)-(.)|.", re.DOTALL)
 SPECIAL = re.compile(r"[*?[{]")
-CACHED_GLOBS = 8 * limits.RESERVED_GLOBS
-
-
-@dataclass(frozen=True, slots=True)
-class OneOf:
-    """One character: from these ranges, or with `negated` from outside them."""
-
-    ranges: tuple[tuple[str, str], ...]
-    negated: bool = False
-
-    def __contains__(self, char: str) -> bool:
-        return any(low <= char <= high for low, high in self.ranges) != self.negated
-
-
-ANY = OneOf((), negated=True)
-Name = tuple[str | OneOf | None, ...]  # None is `*`
-Path = tuple[Name | None, ...]  # None is `**`
+BRACKET_CHARS = 40  # between one pair of brackets
+GLOB_COST = 2_500  # of all of one glob's readings together, where a plain character costs 1
+WILDCARD_COST = 20
 
 
 def normal(typed: str) -> str:
@@ -45,8 +28,25 @@ def normal(typed: str) -> str:
         raise ValueError("is not inside the repo: give it from the repo's root, as in src/**")
     parts = [part for part in glob.split("/") if part not in ("", ".")]
     glob = "/".join([*parts, "**"] if not parts or (glob.endswith("/") and parts[-1] != "**") else parts)
-    _readings(glob)
+    _require_cheap(glob)
     return glob
+
+
+def _require_cheap(glob: str) -> None:
+    """Others' requests are compared with this glob, so its author is the one to refuse if that is costly."""
+    readings = readings_of(glob)
+    chars = (char for reading in readings for name in reading for char in name or ())
+    if any(isinstance(char, OneOf) and len(char.ranges) > BRACKET_CHARS for char in chars):
+        raise ValueError(f"has over {BRACKET_CHARS} characters between brackets. Use a range such as [a-z], or ?")
+    if sum(_cost(char) for reading in readings for name in reading for char in name or [None]) > GLOB_COST:
+        raise ValueError("has too many wildcards, braces and brackets for its length. Give several simpler paths")
+
+
+def _cost(char: str | OneOf | None) -> int:
+    if isinstance(char, str):
+        return 1
+    ranges = char.ranges if char else ()  # one outside ASCII compiles to several ranges of bytes
+    return WILDCARD_COST + sum(1 if high.isascii() else WILDCARD_COST for _, high in ranges)
 
 
 class Matcher:
@@ -54,35 +54,40 @@ class Matcher:
 
     def __init__(self) -> None:
         self._steps_left = limits.GLOB_STEPS
+        self._sets: dict[tuple[tuple[str, ...], Subject], list[GlobSet]] = {}
 
     def overlapping(self, glob: str, others: Iterable[str]) -> str | None:
-        """The first of the others such that some path matches both."""
-        return self._first(_stem(glob), _readings(glob), others)
+        """The first of the others such that some path matches both.
 
-    def covering(self, path: str, globs: Iterable[str]) -> str | None:
-        """The same for a real path, in which no character is special."""
-        folded = unicodedata.normalize("NFC", path).lower()
-        return self._first(folded, [tuple(map(tuple, folded.split("/")))], globs)
-
-    def _first(self, stem: str, readings: list[Path], globs: Iterable[str]) -> str | None:
-        for glob in globs:
-            near = stem.startswith(theirs := _stem(glob)) or theirs.startswith(stem)
-            if near and any(self._paths_meet(*pair) for pair in product(readings, _readings(glob))):
-                return glob
+        A plain name or a whole folder takes no steps, so it is never refused for what others have reserved.
+        """
+        if not SPECIAL.search(name := glob.removesuffix("/**")):
+            return self._first_to_meet(name, tuple(others), Subject.NAME if name == glob else Subject.FOLDER)
+        stem, readings = _stem(glob), readings_of(glob)
+        for other in others:
+            near = stem.startswith(theirs := _stem(other)) or theirs.startswith(stem)
+            if near and any(self._paths_meet(*pair) for pair in product(readings, readings_of(other))):
+                return other
         return None
+
+    def _first_to_meet(self, name: str, others: tuple[str, ...], subject: Subject) -> str | None:
+        if (others, subject) not in self._sets:  # compiled once, however many paths the request has
+            self._sets[others, subject] = list(sets_of(others, subject))
+        return next(filter(None, (each.first(name) for each in self._sets[others, subject])), None)
 
     def _paths_meet(self, one: Path, other: Path) -> bool:
         """A plain name may be a folder's, so it also meets whatever is spelled out as lying inside it."""
         self._spend(1)
         short, long = sorted((one, other), key=len)
-        return (long[: len(short)] == short and _plain(short)) or _intersect(one, other, self._names_meet)
+        return (long[: len(short)] == short and is_plain(short)) or _intersect(one, other, self._names_meet)
 
     def _names_meet(self, one: Name, other: Name) -> bool:
         self._spend(1)
         return one == other or _intersect(one, other, self._chars_meet)
 
     def _chars_meet(self, one: str | OneOf, other: str | OneOf) -> bool:
-        self._spend(1 + sum(len(each.ranges) ** 2 for each in (one, other) if isinstance(each, OneOf)))
+        ranges = sum(len(each.ranges) for each in (one, other) if isinstance(each, OneOf))
+        self._spend(1 + (ranges if isinstance(one, str) or isinstance(other, str) else ranges**2))
         if isinstance(one, str):
             return one == other if isinstance(other, str) else one in other
         if isinstance(other, str):
@@ -97,10 +102,6 @@ class Matcher:
             raise Refusal(
                 Code.BLOCKED, "Comparing these with what is reserved takes too long. Give fewer or plainer paths."
             )
-
-
-def _plain(path: Path) -> bool:
-    return all(name is not None and all(isinstance(char, str) for char in name) for name in path)
 
 
 @lru_cache(maxsize=CACHED_GLOBS)
@@ -136,28 +137,3 @@ def _ends_agree(one: Sequence[T | None], other: Sequence[T | None], meet: Callab
         if not meet(a, b):
             return False
     return True
-
-
-@lru_cache(maxsize=CACHED_GLOBS)
-def _readings(glob: str) -> list[Path]:
-    """The plain patterns that a glob stands for, once braces and brackets are spelled out."""
-    pieces = [piece[1:-1].split(",") if odd % 2 else [piece] for odd, piece in enumerate(CHOICE.split(glob.lower()))]
-    paths = (path for chosen in product(*pieces) for path in product(*map(_names, "".join(chosen).split("/"))))
-    if len(readings := list(islice(paths, limits.GLOB_READINGS + 1))) > limits.GLOB_READINGS:
-        raise ValueError("has too many braces and brackets. Give several simpler paths")
-    return readings
-
-
-def _names(text: str) -> list[Name | None]:
-    if text == "**":
-        return [None]
-    names = (sum(chosen, ()) for chosen in product(*map(_meanings, TOKEN.findall(text))))
-    return list(islice(names, limits.GLOB_READINGS + 1))
-
-
-def _meanings(token: str) -> list[Name]:
-    if len(token) == 1:
-        return [({"*": None, "?": ANY}.get(token, token),)]
-    negated = token[1] in "!^"
-    ranges = tuple((found[1] or found[0], found[2] or found[0]) for found in RANGE.finditer(token[1 + negated : -1]))
-    return [tuple(token), (OneOf(ranges, negated),)]

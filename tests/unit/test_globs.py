@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bus.glob_sets import Subject, sets_of
 from bus.globs import Matcher, normal
 
 PIECES = {"a": "a", "b": "b", "?": "[ab]", "*": "[ab]*", "{a,b}": "[ab]", "[!b]": "a"}
@@ -23,7 +24,7 @@ def overlap(one, other):
 
 
 def covers(glob, path):
-    return Matcher().covering(path, [glob]) is not None
+    return any(each.first(path) for each in sets_of((glob,), Subject.FILE))
 
 
 def typed(glob):
@@ -70,14 +71,33 @@ def test_globs_as_people_type_them(one, other, meet):
 
 
 def test_a_large_commit_is_checked_against_a_full_circle():
-    matcher, taken = Matcher(), [*(f"lib/part{number}/**/*.py" for number in range(998)), "**/*.sql", "**/*.md"]
-    assert not any(matcher.covering(f"src/shop/file{number}.py", taken) for number in range(500))
+    taken = (*(f"lib/part{number}/**/*.py" for number in range(998)), "**/*.sql", "**/*.md")
+    sets = list(sets_of(taken, Subject.FILE))
+    assert not any(each.first(f"src/shop/file{number}.py") for each in sets for number in range(500))
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(globs)
+def test_a_glob_covers_exactly_the_files_that_match_it(glob):
+    if str(glob).count("[!b]") + str(glob).count("{") <= 4:
+        assert {path for path in PATHS[::7] if covers(typed(glob), f"{path}/f")} == matched(glob) & set(PATHS[::7])
+
+
+@settings(derandomize=True, max_examples=600, deadline=None, database=None)
+@given(globs, st.lists(st.sampled_from(NAMES[:6]), min_size=1, max_size=3), st.sampled_from(["", "/**"]))
+def test_a_plain_name_or_folder_overlaps_what_its_spelling_with_braces_does(glob, names, ending):
+    """Braces take the comparison step by step, which shares no code with the regular expressions."""
+    if str(glob).count("[!b]") + str(glob).count("{") <= 4:
+        other, plain = "/".join(map("".join, glob)), "/".join(names) + ending
+        assert overlap(plain, other) == overlap(f"{{{plain},{plain}}}", other)
 
 
 def test_in_a_real_path_no_character_is_special():
     assert covers("app/[id]/page.tsx", "app/[id]/page.tsx")
     assert covers("src", "src/a.py")
     assert not covers("src/a.py", "src/*.py")
+    assert covers("src/**/*.py", "SRC/a\nb/(ö)+.py")
+    assert not any(covers(glob, "a/b") for glob in ("a?b", "a[!x]b", "a[+-9]b", "a[z-a]b", "a.b"))
 
 
 @pytest.mark.parametrize("glob", ["/etc/passwd", "../other", "a/../../b", r"C:\repo\a", "~/a", "{a,b}" * 5])
