@@ -6,29 +6,33 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from bus.refusals import Refusal
+from bus import limits
+from bus.refusals import Code, Refusal
 from bus.wire import Json
 from ops.client.checkout import origin_at
 from ops.client.config import server_url
-from ops.client.credentials import agent_token, human_token
+from ops.client.credentials import agent_token, human_token, saved_identities
 from ops.client.daemon.calls import join_as_human
 from ops.client.home import Home
 from ops.client.http import Server
 from ops.client.problem import Problem
 from ops.client.reserved import described, held
 
-PATIENCE_S = 3.0
+PATIENCE_S = limits.REQUEST_TIMEOUT_S + 5  # long enough for the room to give its own reason
 GIT_S = 30
 SHOWN = 20
 
 
 def check_commit(home: Home, identity: str) -> int:
-    """Fails open: a room that is away must not keep anyone from committing."""
+    """A commit that cannot be checked is stopped, since it may hold a reserved file."""
+    if not (home.login_file.exists() or saved_identities(home)):
+        return 0  # this machine is in no room, so nothing is reserved for it
     try:
         holds = _holds(home, identity)
     except (Problem, Refusal, OSError, subprocess.SubprocessError) as failure:
-        print(f"Agent Room did not check this commit for reserved files. {failure}", file=sys.stderr)
-        return 0
+        why = f"Agent Room stopped this commit, because it could not check it for reserved files. {failure}"
+        print(why, "To commit without the check: git commit --no-verify", sep="\n", file=sys.stderr)
+        return 1
     if not holds:
         return 0
     lines = [f"  {described(hold)}" for hold in holds[:SHOWN]]
@@ -43,12 +47,22 @@ def _holds(home: Home, identity: str) -> list[Json]:
         return []
     if not identity and "AGENT_ROOM_SESSION" in os.environ:
         raise Problem("An agent's session never uses the human's token. Set AGENT_ROOM_IDENTITY.")
+    if not identity and not home.login_file.exists():
+        raise Problem("No human is signed in here. Set AGENT_ROOM_IDENTITY to an agent, or run `agent-room login`.")
     token = agent_token(home, identity) if identity else human_token(home)
     if not identity:
-        with suppress(Problem, Refusal):  # what is reserved in the human's other circles still counts
-            join_as_human(home, Path.cwd(), PATIENCE_S)
+        _join_rooms(home)
     with Server.at(server_url(home), token) as server:
         return held(server, origin_at(Path.cwd()), paths, human=not identity, patience_s=PATIENCE_S)
+
+
+def _join_rooms(home: Home) -> None:
+    """The check sees the reservations in a repo's rooms only if the human is a member there."""
+    try:
+        join_as_human(home, Path.cwd())
+    except Refusal as refusal:
+        if refusal.code is not Code.NOT_FOUND:  # with no room to join, only the human's named circles count
+            raise
 
 
 def _staged() -> list[str]:

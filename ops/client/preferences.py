@@ -1,4 +1,4 @@
-"""`[chat]` and `[hooks]` in `config.toml`. All is off until it is switched on there."""
+"""`[chat]` and `[hooks]` in `config.toml`. Chat is off until it is switched on there, and `pre_edit` is on."""
 
 from dataclasses import dataclass
 
@@ -18,11 +18,11 @@ class Preferences:
 
 
 def preferences(home: Home) -> Preferences:
-    """A misspelt setting is an error, since its author would rely on what is still off."""
+    """A misspelt setting is an error, since its author would rely on a change that was not made."""
     config = read_config(home)
     chat, hooks = (_checked(home, name, config.get(name, {})) for name in TABLES)
     enabled = chat.get("enabled", False)
-    return Preferences(enabled, enabled and chat.get("hook_drain", False), hooks.get("pre_edit", False))
+    return Preferences(enabled, enabled and chat.get("hook_drain", False), hooks.get("pre_edit", True))
 
 
 def _checked(home: Home, table: str, settings: object) -> dict[str, bool]:

@@ -1,13 +1,16 @@
 """Asking the room which files someone else has reserved."""
 
 import json
+import os
 from pathlib import Path
 
 from bus import limits
+from bus.refusals import Refusal
 from bus.repos import Origin
 from bus.wire import Json, dumps
 from ops.client.checkout import origin_at, root_of
 from ops.client.http import Server
+from ops.client.problem import Denied, Problem
 
 
 def held(server: Server, origin: Origin | None, paths: list[str], *, human: bool, patience_s: float) -> list[Json]:
@@ -19,10 +22,26 @@ def held(server: Server, origin: Origin | None, paths: list[str], *, human: bool
     return [each for body in bodies for each in server.request("POST", route, body, patience_s=patience_s)["held"]]
 
 
-def holding(server: Server, file: Path, patience_s: float) -> Json | None:
+def why_not_edit(server: Server, file: Path, patience_s: float) -> str | None:
+    """Why an edit is denied: the file is reserved, or the room is there and did not check it.
+
+    Raises a `Problem` or a `Refusal` only if the room is away.
+    """
+    try:
+        hold = _holding(server, file, patience_s)
+    except (Problem, Refusal) as failure:
+        if not isinstance(failure, Denied):
+            server.request("GET", "/standing", patience_s=patience_s)  # raises if the room has gone away
+        reason = "The room did not finish the check in time. Try again." if type(failure) is Problem else failure
+        return f"This edit is denied, because the file could not be checked for reservations. {reason}"
+    return f"{described(hold)}. Ask {hold['holder']} there, or work on other files." if hold else None
+
+
+def _holding(server: Server, file: Path, patience_s: float) -> Json | None:
     """For one file of any checkout. Neither it nor its folder has to exist yet."""
     file = file.resolve()
-    root = root_of(next(folder for folder in file.parents if folder.is_dir())) if file.parents else None
+    existing = filter(os.path.isdir, file.parents)  # unlike `Path.is_dir`, it does not raise for a folder out of reach
+    root = root_of(next(existing)) if file.parents else None
     if not (root and file.is_relative_to(root)):
         return None
     paths = [file.relative_to(root).as_posix()]

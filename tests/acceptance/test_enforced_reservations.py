@@ -1,0 +1,96 @@
+"""With default settings, reservations stop real edits and commits, and so does a check that could not be made."""
+
+import json
+
+import pytest
+
+from ops.client.credentials import save_agent_token
+from tests.checkouts import clone, git
+from tests.processes import unused_port
+
+TOO_LONG = "/".join(["a" * 200] * 21)  # for the room to check
+
+
+@pytest.fixture(scope="module")
+def shop(running):
+    running.run("circle", "create", "shop", "--agents", "wren,kolibri")
+    globs = ["**/billing/**", *(f"**/part{number}/**" for number in range(19))]
+    running.run("call", "room_reserve", json.dumps({"paths": globs}), "--identity", "kolibri")
+    return running
+
+
+@pytest.fixture
+def wren(shop, machine):
+    """A machine with no config, and only wren's token."""
+    save_agent_token(machine.home, "wren", shop.token("wren"))
+    machine.home.url_file.write_text(shop.url)
+    return machine
+
+
+@pytest.fixture
+def checkout(machine, tmp_path):
+    folder = clone(tmp_path / "one", "git@127.0.0.1:acme/shop.git", "work")
+    machine.run("install", "git", cwd=folder)
+    (folder / "README.md").write_text("Changed\n")
+    return folder
+
+
+def edit(machine, file, **env):
+    event = {"tool_name": "Write", "tool_input": {"file_path": str(file)}}
+    return json.loads(
+        machine.run("hook", "tool", "--identity", "wren", stdin=json.dumps(event), env=env).stdout or "{}"
+    )
+
+
+def denial(output):
+    assert output["hookSpecificOutput"]["permissionDecision"] == "deny"
+    return output["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def commit(machine, folder, *arguments, code, **env):
+    env = machine.env | {"AGENT_ROOM_IDENTITY": "wren"} | env
+    return git(folder, "commit", "-m", "Change", *arguments, env=env, code=code)
+
+
+@pytest.mark.parametrize("config", [None, "[chat]\nenabled = false\n", "[chat]\nenabeld = true\n"], ids=ascii)
+def test_an_edit_of_a_reserved_file_is_denied_unless_that_is_switched_off(wren, checkout, config):
+    if config:
+        wren.home.config_file.write_text(config)
+    assert "reserved by kolibri" in denial(edit(wren, checkout / "billing" / "tax.py"))
+    assert "hookSpecificOutput" not in edit(wren, checkout / "README.md")
+    wren.home.config_file.write_text("[hooks]\npre_edit = false\n")
+    assert edit(wren, checkout / "billing" / "tax.py") == {}
+
+
+def test_an_edit_that_the_room_refuses_to_check_is_denied_but_goes_on_while_the_room_is_away(wren, checkout):
+    with unused_port() as url:
+        assert list(edit(wren, checkout / "billing" / "tax.py", AGENT_ROOM_URL=url)) == ["systemMessage"]
+    assert "could not be checked" in denial(edit(wren, checkout / TOO_LONG))
+
+
+@pytest.mark.parametrize("others", [300, 10_000])
+def test_a_reserved_file_stops_a_commit_of_many(wren, checkout, others):
+    for folder in ("src/shop/cart", "web/billing"):
+        (checkout / folder).mkdir(parents=True)
+    for name in ("web/billing/tax.py", *(f"src/shop/cart/file{number}.py" for number in range(others))):
+        (checkout / name).touch()
+    git(checkout, "add", ".")
+    assert '"web/billing/tax.py" is reserved by kolibri' in commit(wren, checkout, code=1)
+    git(checkout, "rm", "-q", "--cached", "web/billing/tax.py")
+    assert "Agent Room" not in commit(wren, checkout, "-q", code=0)
+
+
+def test_a_commit_that_could_not_be_checked_is_stopped_and_told_why(wren, checkout):
+    with unused_port() as url:
+        for why, env in {
+            "Cannot reach": {"AGENT_ROOM_URL": url},
+            "no token": {"AGENT_ROOM_IDENTITY": "finch"},
+            "Set AGENT_ROOM_IDENTITY": {"AGENT_ROOM_IDENTITY": ""},
+        }.items():
+            said = commit(wren, checkout, "-a", code=1, **env)
+            assert (why in said, "git commit --no-verify" in said) == (True, True), said
+        commit(wren, checkout, "-a", "--no-verify", code=0, AGENT_ROOM_URL=url)
+
+
+def test_a_machine_that_is_in_no_room_has_nothing_to_check(machine, checkout):
+    assert "Agent Room" not in commit(machine, checkout, "-a", code=0, AGENT_ROOM_IDENTITY="")
