@@ -8,13 +8,14 @@ from ops.client.credentials import save_agent_token
 from tests.checkouts import clone, git
 from tests.processes import unused_port
 
+DEEP = "src/shop/cart/components/checkout/summary/lines"
 TOO_LONG = "/".join(["a" * 200] * 21)  # for the room to check
 
 
 @pytest.fixture(scope="module")
 def shop(running):
     running.run("circle", "create", "shop", "--agents", "wren,kolibri")
-    globs = ["**/billing/**", *(f"**/part{number}/**" for number in range(19))]
+    globs = ["**/billing/**", *(f"**/*-part{number}/**" for number in range(19))]
     running.run("call", "room_reserve", json.dumps({"paths": globs}), "--identity", "kolibri")
     return running
 
@@ -70,9 +71,9 @@ def test_an_edit_that_the_room_refuses_to_check_is_denied_but_goes_on_while_the_
 
 @pytest.mark.parametrize("others", [300, 10_000])
 def test_a_reserved_file_stops_a_commit_of_many(wren, checkout, others):
-    for folder in ("src/shop/cart", "web/billing"):
+    for folder in (DEEP, "web/billing"):
         (checkout / folder).mkdir(parents=True)
-    for name in ("web/billing/tax.py", *(f"src/shop/cart/file{number}.py" for number in range(others))):
+    for name in ("web/billing/tax.py", *(f"{DEEP}/file{number}.py" for number in range(others))):
         (checkout / name).touch()
     git(checkout, "add", ".")
     assert '"web/billing/tax.py" is reserved by kolibri' in commit(wren, checkout, code=1)
