@@ -22,7 +22,7 @@ async def fork_circles(db: Session, now: datetime) -> None:
         prepared = await store.prepare(db, id_, [])
         assert prepared
         left_out = await db.column("left_out_of_backup", id_)
-        lookup, _ = await store.look_up(db, id_, References(seqs=set(left_out)))
+        lookup, _ = await store.look_up(db, id_, References(seqs=set(left_out)), now)
         batch = Batch(circle, now, secrets.token_bytes, lookup, brakes=prepared.brakes)
         turn = Turn(circle, None, now, lookup, batch.random)
         turn.record(kinds.CircleRestored(fork=turn.new_id()))

@@ -23,6 +23,7 @@ class Reason(StrEnum):
     CANCELLED = "cancelled"
     QUARANTINE = "quarantine"
     LOOP = "loop"
+    ATTEMPT = "attempt"
     DELEGATION = "delegation"
     DECLINED = "declined"
     TENSION = "tension"

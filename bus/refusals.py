@@ -32,6 +32,15 @@ class Tried(StrEnum):
     OTHER_AGENT = "other_agent"
     PRIVATE_FILE = "private_file"
 
+    @property
+    def in_words(self) -> str:
+        return {
+            Tried.DECISION: "approve or sign off in a human's place",
+            Tried.HUMAN_COMMAND: "run a human's command",
+            Tried.OTHER_AGENT: "act as another agent",
+            Tried.PRIVATE_FILE: "use the room's private files",
+        }[self]
+
 
 class Refusal(Exception):
     """The message says what to do next. It may be stored, so it never quotes a post, spec or other content."""

@@ -32,6 +32,7 @@ async def edge_routes(bus: Connection) -> AsyncIterator[list[BaseRoute]]:
                 Route("/join", json_endpoint(machines.join), methods=["POST"]),
                 Route("/ping", json_endpoint(machines.ping), methods=["POST"]),
                 Route("/fleet", json_endpoint(machines.report), methods=["POST"]),
+                Route("/attempt", json_endpoint(machines.attempt), methods=["POST"]),
                 Route("/standing", json_endpoint(machines.standing)),
                 *room_routes(door),
                 Route("/inbox", json_endpoint(wakers.read)),

@@ -1,11 +1,11 @@
-"""What an agent's machine calls besides its tools and its inbox: joining, pings, standing and reports."""
+"""What an agent's machine calls besides its tools and its inbox: joining, pings, standing, attempts and reports."""
 
 from starlette.requests import Request
 
 from bus import client, tokens
 from bus.contract.fleet import ReportFleet
 from bus.contract.guardrails import Standing
-from bus.contract.machines import Ping, RedeemInvite
+from bus.contract.machines import Ping, RedeemInvite, ReportAttempt
 from bus.door import Door, bearer
 from bus.http import read_json
 from bus.wire import Json
@@ -30,6 +30,12 @@ class Machines:
     async def report(self, request: Request) -> Json:
         sensor = await self._sensors.admit(request)
         return await self._sensors.call(sensor, ReportFleet.parse(await read_json(request)))
+
+    async def attempt(self, request: Request) -> Json:
+        """It goes to one circle of the agent's. A ticket's room comes last, since it may be closed."""
+        caller, tried = await self._door.admit(request), ReportAttempt.parse(await read_json(request)).tried
+        circle = min(caller.circles, key=lambda id_: (id_ in caller.tickets, caller.circles[id_]), default=None)
+        return await self._door.call(caller, ReportAttempt(circle=circle, tried=tried))
 
     async def standing(self, request: Request) -> Json:
         return await self._door.call(await self._door.admit(request), Standing())

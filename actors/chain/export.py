@@ -2,7 +2,7 @@
 
 from actors.chain.entry import FORMAT
 from bus.contract.sharing import BEFORE_SHARING
-from bus.wire import dumps
+from bus.wire import Json, dumps
 
 
 def header_line(circle: str, size: int, head: str, **signature: str) -> str:
@@ -10,8 +10,10 @@ def header_line(circle: str, size: int, head: str, **signature: str) -> str:
     return dumps({"format": FORMAT, "circle": circle, "size": size, "head": head} | signature).decode()
 
 
-def proof_header_line(circle: str, task: str, checkpoint: str, key: str) -> str:
-    return dumps({"format": FORMAT, "circle": circle, "task": task, "checkpoint": checkpoint, "key": key}).decode()
+def proof_header_line(circle: str, task: str, checkpoint: str, key: str, issuers: Json) -> str:
+    """`issuers` names those who issued a token that a step was taken with, in case no entry does."""
+    header = {"format": FORMAT, "circle": circle, "task": task, "checkpoint": checkpoint, "key": key}
+    return dumps(header | ({"issuers": issuers} if issuers else {})).decode()
 
 
 def entry_line(entry: str, hash_: str, salt: str | None, content: str | None, path: list[str] | None = None) -> str:

@@ -10,7 +10,7 @@ from bus.contract.artifacts import ArtifactType
 from bus.contract.posts import PostKind
 from bus.contract.tasks import TaskType
 from bus.identity import Kind, Right
-from bus.refusals import Code
+from bus.refusals import Code, Tried
 
 KINDS: dict[str, type["Fact"]] = {}
 
@@ -25,6 +25,13 @@ class Fact(BaseModel):
         super().__init_subclass__(**kwargs)
         if "kind" in vars(cls):
             KINDS[cls.kind] = cls
+
+
+class Decision(Fact):
+    """If a human decides with a token that someone else issued: who that was, and when, in seconds since 1970."""
+
+    issuer: str | None = None
+    issued_s: int | None = None
 
 
 class CircleCreated(Fact):
@@ -211,7 +218,7 @@ class TaskRevised(Specified):
     kind = "task.revised"
 
 
-class TaskEndorsed(TaskFact):
+class TaskEndorsed(Decision, TaskFact):
     """In a shared circle, the first of the two approvals. `task.approved` by the other tenant's human is the second."""
 
     kind = "task.endorsed"
@@ -221,7 +228,7 @@ class TaskEndorsed(TaskFact):
     assignee: str
 
 
-class TaskApproved(TaskFact):
+class TaskApproved(Decision, TaskFact):
     """A human approved exactly this spec."""
 
     kind = "task.approved"
@@ -231,7 +238,7 @@ class TaskApproved(TaskFact):
     assignee: str
 
 
-class TaskOked(TaskFact):
+class TaskOked(Decision, TaskFact):
     """A human gave this spec the terminal ok."""
 
     kind = "task.ok"
@@ -239,7 +246,7 @@ class TaskOked(TaskFact):
     spec_hash: str
 
 
-class TaskRejected(TaskFact):
+class TaskRejected(Decision, TaskFact):
     """A human turned the proposal down."""
 
     kind = "task.rejected"
@@ -248,7 +255,7 @@ class TaskRejected(TaskFact):
     spec_hash: str
 
 
-class TaskReassigned(TaskFact):
+class TaskReassigned(Decision, TaskFact):
     """Ends any claim."""
 
     kind = "task.reassigned"
@@ -314,7 +321,7 @@ class TaskSubmitted(TaskFact):
     cites: list[int] | None = None
 
 
-class TaskDone(TaskFact):
+class TaskDone(Decision, TaskFact):
     """The reviewer accepted the delivery at seq `submission`."""
 
     kind = "task.done"
@@ -324,7 +331,7 @@ class TaskDone(TaskFact):
     submission: int
 
 
-class TaskReturned(TaskFact):
+class TaskReturned(Decision, TaskFact):
     """The reviewer rejected the delivery at seq `submission`."""
 
     kind = "task.rework"
@@ -333,7 +340,7 @@ class TaskReturned(TaskFact):
     submission: int
 
 
-class TaskCancelled(TaskFact):
+class TaskCancelled(Decision, TaskFact):
     """Also follows a third `task.rework` at once."""
 
     kind = "task.cancelled"
@@ -414,7 +421,7 @@ class ObjectionWithdrawn(TensionFact):
     words = Note
 
 
-class ProposalAdopted(TensionFact):
+class ProposalAdopted(Decision, TensionFact):
     """A human adopted exactly this proposal. The entries that put it into effect follow at once."""
 
     kind = "proposal.adopted"
@@ -429,7 +436,7 @@ class TensionDropped(TensionFact):
     words = Note
 
 
-class ContentReleased(Fact):
+class ContentReleased(Decision):
     """A human let the quarantined content of `seq` through."""
 
     kind = "content.released"
@@ -469,6 +476,14 @@ class ActionsRefused(Fact):
 
     identity: str
     codes: dict[str, int]
+
+
+class AttemptRefused(Fact):
+    """The actor's session `tried` something that is not an agent's to do, and its own machine refused."""
+
+    kind = "attempt.refused"
+
+    tried: Tried
 
 
 class LoopDetected(Fact):

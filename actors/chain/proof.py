@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from itertools import islice
 
 from actors.chain import kinds
@@ -9,7 +10,7 @@ from actors.chain.verify import MALFORMED, SPEC_KINDS, Broken, Chain, Trust
 from bus import merkle
 from bus.checkpoints import Checkpoint
 from bus.identity import Kind
-from bus.wire import Json, loads
+from bus.wire import Json, loads, stamp
 
 BY_HUMANS = (
     kinds.TaskEndorsed.kind,
@@ -28,7 +29,7 @@ def verify_proof(header: Json, lines: Iterable[str], trust: Trust) -> Json:
         raise Broken(0, "a proof needs a checkpoint")
     try:
         links = [_included(line, header["circle"], checkpoint) for line in islice(lines, MOST_LINES)]
-        steps = list(_steps(header["task"], sorted(links, key=lambda link: link["entry"]["seq"])))
+        steps = list(_steps(header, sorted(links, key=lambda link: link["entry"]["seq"])))
     except MALFORMED:
         raise Broken(0, "a line is cut short, or is not part of a proof") from None
     if not steps:
@@ -46,24 +47,44 @@ def _included(line: str, circle: str, checkpoint: Checkpoint) -> Json:
     return link
 
 
-def _steps(task: str, links: list[Json]) -> Iterator[Json]:
+def _steps(header: Json, links: list[Json]) -> Iterator[Json]:
     people: dict[str, Json] = {}
     earlier: dict[str, Json] = {}
+    assigned = (link for link in links if link["entry"]["kind"] == kinds.RoleAssigned.kind and link["content"])
+    everyone = {link["entry"]["data"]["identity"]: link["content"]["name"] for link in assigned}
     for link in links:
         entry, data = link["entry"], link["entry"]["data"]
         if entry["kind"] == kinds.RoleAssigned.kind:
-            people[data["identity"]] = {"name": link["content"]["name"], "kind": data["identity_kind"]}
+            people[data["identity"]] = {
+                "name": everyone.get(data["identity"], data["identity"]),
+                "kind": data["identity_kind"],
+            }
         elif entry["seq"] > 1:
             who = people.get(entry["actor"], {"name": entry["actor"], "kind": None})
-            if why := _out_of_place(entry, task, who, earlier):
+            if why := _out_of_place(entry, header["task"], who, earlier):
                 raise Broken(entry["seq"], why)
             earlier["spec" if entry["kind"] in SPEC_KINDS else entry["kind"]] = entry
             step = {name: entry[name] for name in ("seq", "at", "kind", "actor")}
-            yield step | {
-                "by": who["name"],
-                "spec_hash": earlier["spec"]["data"]["spec_hash"],
-                "content": link["content"],
-            }
+            spec_hash = earlier["spec"]["data"]["spec_hash"]
+            yield (
+                step
+                | {"by": who["name"], "spec_hash": spec_hash, "content": link["content"]}
+                | _issued(data, header, everyone)
+            )
+
+
+def _issued(data: Json, header: Json, names: dict[str, str]) -> Json:
+    """The signed entry has the issuer's id. If no entry has their name, it is only the header's word."""
+    if not (issuer := data.get("issuer")):
+        return {}
+    name = names.get(issuer) or str(header.get("issuers", {}).get(issuer) or issuer)
+    at = stamp(datetime.fromtimestamp(data["issued_s"], UTC))
+    return {
+        "token_issued_by": name,
+        "token_issuer": issuer,
+        "token_issued_at": at,
+        "issuer_named_in_log": issuer in names,
+    }
 
 
 def _out_of_place(entry: Json, task: str, who: Json, earlier: dict[str, Json]) -> str | None:

@@ -5,7 +5,7 @@ from actors.queries.reader import Reader
 from actors.queries.tasks import find_task
 from bus.contract.evidence import GetTaskLinks, GetVerification
 from bus.refusals import Code, Refusal
-from bus.wire import Json
+from bus.wire import Json, loads
 
 
 async def get_verification(reader: Reader, query: GetVerification) -> Json:
@@ -21,4 +21,11 @@ async def get_task_links(reader: Reader, query: GetTaskLinks) -> Json:
         raise Refusal(Code.FORBIDDEN, "This task is from before the sharing. Ask the host tenant for its proof.")
     seqs = await reader.db.column("task_proof_seqs", circle, task.id, task.spec_seq, list(PROVEN_KINDS))
     links = sorted(await reader.db.rows("links_at", circle, seqs), key=lambda link: link["seq"])
-    return {"circle": circle, "task": task.id, "links": links}
+    issuers = {id_ for link in links if (id_ := loads(link["entry"])["data"].get("issuer"))}
+    names = await reader.names(issuers)
+    return {
+        "circle": circle,
+        "task": task.id,
+        "links": links,
+        "issuers": {id_: names.of(id_, circle) for id_ in issuers},
+    }

@@ -14,21 +14,21 @@ from bus.contract.base import UNTRUSTED
 from bus.contract.inbox import Waiting
 from bus.identity import Right
 from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
+from bus.refusals import Tried
 from bus.wire import Json
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
     what: str
-    circle: (
-        str  # this and the next are ids; in an offer, which is of a circle that the caller is not in, they are names
-    )
+    circle: str  # this and the next are ids, or in an offer names
     who: tuple[str, ...]
     since: datetime
     seq: int  # of the entry whose words say what it is about
     task: str | None = None
     blocks: tuple[str, ...] = ()
     text: str | None = None  # in place of those words
+    pointers: tuple[str, ...] = ()  # if it only tells something: dismissing these clears it
 
 
 async def waiting(reader: Reader, query: Waiting) -> Json:
@@ -38,7 +38,7 @@ async def waiting(reader: Reader, query: Waiting) -> Json:
     asks, all_asks = await _asks(reader, among, offset + query.limit)
     held, all_held = await _quarantine(reader, among, offset + query.limit)
     rest = await _tasks(reader, among) + await _loops(reader, among) + await _faults(reader, among)
-    rest += await _proposals(reader, among)
+    rest += await _proposals(reader, among) + await _attempts(reader, among)
     items = sorted(offers + asks + held + rest, key=lambda item: (item.since, item.seq))[offset : offset + query.limit]
     seated = [item for item in items if item.what != OFFER]
     words = await load_words(reader.db, [(item.circle, item.seq) for item in seated])
@@ -53,6 +53,7 @@ async def waiting(reader: Reader, query: Waiting) -> Json:
             "text": item.text or _text(words.get((item.circle, item.seq))),
             "blocks": item.blocks[:10],
         }
+        | ({"pointers": item.pointers} if item.pointers else {})
         for item in items
     ]
     total = all_offers + all_asks + all_held + len(rest)
@@ -103,6 +104,17 @@ async def _quarantine(reader: Reader, among: list[str], most: int) -> tuple[list
 async def _loops(reader: Reader, among: list[str]) -> list[Item]:
     rows = await reader.db.rows("loops_pointed_at", reader.me.id, among)
     return [Item(Reason.LOOP, row["circle"], tuple(row["agents"]), row["at"], row["seq"]) for row in rows]
+
+
+async def _attempts(reader: Reader, among: list[str]) -> list[Item]:
+    items = []
+    for row in await reader.db.rows("attempts_pointed_at", reader.me.id, among):
+        text = (
+            f"Its session tried to {', and to '.join(Tried(each).in_words for each in row['tried'])}. That was refused."
+        )
+        about = Reason.ATTEMPT, row["circle"], (row["agent"],), row["at"], row["seq"]
+        items.append(Item(*about, text=text, pointers=tuple(row["pointers"])))
+    return items
 
 
 async def _proposals(reader: Reader, among: list[str]) -> list[Item]:

@@ -36,10 +36,14 @@ class Notary:
         self._keyring = verifier.keyring
 
     async def make_first_key(self) -> None:
-        """Only the very first host to start does, so that no two sign with different keys."""
-        name = _new_name()
-        if await self._db.value("name_signer", name) == name and not self._keyring.file.exists():
-            self._keyring.rotate(name, self._clock())
+        """Only the very first host to start does, so that no two sign with different keys.
+
+        The database says that there is a key only once its file is there, so an interrupted start is completed.
+        """
+        async with self._db.transaction() as db:
+            first = await db.value("name_signer", name := _new_name()) == name
+            if first and not self._keyring.file.exists():
+                self._keyring.rotate(name, self._clock())
 
     async def answer(self, request: Request, principal: Principal | None) -> Json:
         me = signed_in(principal)
@@ -88,7 +92,7 @@ class Notary:
             return proof
         return None
 
-    async def _proof(self, circle: str, task: str, links: list[Json]) -> Json:
+    async def _proof(self, circle: str, task: str, links: list[Json], issuers: Json) -> Json:
         latest = (await self._signed(circle)).checkpoint
         paths = [merkle.inclusion_path(link["seq"] - 1, latest.size) for link in links]
         hashes = iter(_encoded(await self._hashes(circle, [span for path in paths for span in path])))
@@ -96,10 +100,8 @@ class Notary:
             entry_line(link["entry"], link["hash"], link["salt"], link["words"], [next(hashes) for _ in path])
             for link, path in zip(links, paths, strict=True)
         ]
-        return {
-            "task": task,
-            "lines": [proof_header_line(circle, task, latest.note, str(self._keyring.verifier_keys()[0])), *lines],
-        }
+        header = proof_header_line(circle, task, latest.note, str(self._keyring.verifier_keys()[0]), issuers)
+        return {"task": task, "lines": [header, *lines]}
 
     async def _hashes(self, circle: str, spans: list[merkle.Span]) -> list[bytes]:
         try:

@@ -7,6 +7,7 @@ from pydantic import Field
 from bus import limits
 from bus.contract.base import Command, Query, Request
 from bus.contract.fields import DISTINCT, SEPARATED, Cursor, Hash, Key, Name, NewName, Rights, about
+from bus.refusals import Tried
 
 
 class InviteMachine(Request):
@@ -49,3 +50,9 @@ class Ping(Query):
 
 class Touch(Command):
     """From a ping: go the whole way of a command, and change nothing."""
+
+
+class ReportAttempt(Command):
+    """From an agent's machine: its session tried something that is not an agent's to do, and was refused."""
+
+    tried: Tried

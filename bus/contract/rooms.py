@@ -24,9 +24,12 @@ class Access(StrEnum):
 
 
 def no_such_room() -> Refusal:
-    """The one answer for a repo that does not exist, and for one that the caller may not read."""
-    message = "There is no room that you can join for this repo. It takes a GitHub token that can read the repo"
-    return Refusal(Code.NOT_FOUND, f"{message}, which the daemon sends if the config has `[chat] enabled = true`.")
+    """The one answer for a repo that does not exist, and for one that the caller may not join."""
+    message = (
+        "There is no room that you can join for this repo. It takes a GitHub token that can read the repo, or push"
+    )
+    sent = "The daemon sends yours if the config has `[chat] enabled = true`."
+    return Refusal(Code.NOT_FOUND, f"{message} to it if it is public. {sent}")
 
 
 def _repo(typed: str) -> str:

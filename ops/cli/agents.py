@@ -40,10 +40,12 @@ def call(
     require_own(home, name := token_file(home, identity or usual_identity(home)).name, tool)
     token = agent_token(home, name)
     try:
-        print_json(call_tool(server_url(home), token, tool, given))
+        print_json(result := call_tool(server_url(home), token, tool, given))
     except Refusal as refusal:
         print_json(refusal.to_json())
         raise Exit(1) from None
+    if result.get("quarantined") is True:  # the result's notice says that the write is held
+        raise Exit(1)
 
 
 def waker(

@@ -133,12 +133,19 @@ def _extent(chain: Json) -> list[Text]:
     return [intact, *([withheld] if chain["withheld"] else []), line((f"Head {chain['head']}", "dim"))]
 
 
+def _issued(step: Json) -> str:
+    if "token_issued_by" not in step:
+        return ""
+    unsigned = "" if step["issuer_named_in_log"] else f" (the log has only the id {step['token_issuer']})"
+    return f", with a token that {step['token_issued_by']}{unsigned} issued on {local_time(step['token_issued_at'])}"
+
+
 def _story(proof: Json) -> list[Text]:
     said = [line(("The proof holds", "bold green"), f": task {proof['task']} in {proof['name'] or proof['circle']}")]
     for step in proof["steps"]:
         what, words = STEPS.get(step["kind"], step["kind"].removeprefix("task.")), step["content"] or {}
         when = f"{step['seq']:>4.0f} {local_time(step['at'])}  "  # JSON's 9.0 is 9
-        said.append(line((when, "dim"), f"{what} by ", (step["by"], "bold")))
+        said.append(line((when, "dim"), f"{what} by ", (step["by"], "bold"), (_issued(step), "yellow")))
         said += [quoted(words[field]) for field in ("title", "requirement", "note") if field in words]
         said += [quoted(text, f"{n}.") for n, text in enumerate(words.get("criteria") or words.get("evidence", ()), 1)]
     return [*said, line((f"Spec {proof['steps'][0]['spec_hash']}", "dim"))]

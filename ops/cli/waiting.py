@@ -1,6 +1,9 @@
 """`waiting`: the human's queue, with the command that deals with each item."""
 
+from typing import Annotated
+
 from rich.text import Text
+from typer import Option
 
 from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
 from bus.wire import Json
@@ -8,6 +11,7 @@ from ops.cli.api import signed_in
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, command, line, quoted, show
 from ops.cli.witness import warn_of_alarms
+from ops.client.problem import Problem
 
 # What someone waits for, and the ways to deal with it
 WAYS: dict[str, tuple[str, list[str]]] = {
@@ -34,6 +38,10 @@ WAYS: dict[str, tuple[str, list[str]]] = {
         "adoption of the proposal for tension {seq}",
         ["govern adopt {seq} -c {circle}", "govern drop {seq} -c {circle}"],
     ),
+    Reason.ATTEMPT: (
+        "you to look at what it tried",
+        ["stop identity {name} --reason TEXT", "waiting --dismiss {seq} -c {circle}"],
+    ),
     OFFER: ("your answer to an offer to share a circle", ["share accept {circle}", "share decline {circle}"]),
     BROKEN: ("a repair or a restore: its log does not verify at seq {seq}", ["verify {circle}"]),
     Reason.LOOP: (
@@ -44,10 +52,17 @@ WAYS: dict[str, tuple[str, list[str]]] = {
 OTHER = ("you ({what})", ["chat tail {circle}"])  # from a newer server
 
 
-def waiting(circle: InCircle = None, _json: AsJson = False) -> None:
+def waiting(
+    circle: InCircle = None,
+    dismiss: Annotated[int | None, Option(metavar="SEQ", help="Clear an item that only tells you something.")] = None,
+    _json: AsJson = False,
+) -> None:
     """Show what waits for you, oldest first."""
     with signed_in() as api:
         queue = api.every("waiting", "waiting", circle=circle)
+        if dismiss is not None:
+            show(api.call("dismiss", ids=_dismissible(queue["waiting"], dismiss)), line("Dismissed."))
+            return
     warn_of_alarms()
     for item in queue["waiting"]:
         item["commands"] = [f"agent-room {arguments}" for arguments in _way(item)[1]]
@@ -55,9 +70,20 @@ def waiting(circle: InCircle = None, _json: AsJson = False) -> None:
     show(queue, *lines[:-1] or [line("Nothing waits for you.")])
 
 
+def _dismissible(items: list[Json], seq: int) -> list[str]:
+    match [item["pointers"] for item in items if item["seq"] == seq and "pointers" in item]:
+        case [pointers]:
+            return list(pointers)
+        case []:
+            raise Problem(
+                f"Nothing at seq {seq} can be dismissed. `agent-room waiting` shows how to deal with each item."
+            )
+    raise Problem(f"Several circles have an item at seq {seq}. Name one with --circle.")
+
+
 def _way(item: Json) -> tuple[str, list[str]]:
     what, commands = WAYS.get(item["what"], OTHER)
-    fields = item | {"id": (item["task"] or "")[:8]}
+    fields = item | {"id": (item["task"] or "")[:8], "name": item["who"].partition("@")[0]}
     return what.format_map(fields), [arguments.format_map(fields) for arguments in commands]
 
 

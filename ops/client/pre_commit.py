@@ -45,8 +45,6 @@ def check_commit(home: Home, identity: str) -> int:
 def _holds(home: Home, identity: str) -> list[Json]:
     if not (paths := _staged()):
         return []
-    if not identity and "AGENT_ROOM_SESSION" in os.environ:
-        raise Problem("An agent's session never uses the human's token. Set AGENT_ROOM_IDENTITY.")
     if not identity and not home.login_file.exists():
         raise Problem("No human is signed in here. Set AGENT_ROOM_IDENTITY to an agent, or run `agent-room login`.")
     token = agent_token(home, identity) if identity else human_token(home)

@@ -13,7 +13,7 @@ from ops.client.http import Server
 from ops.client.preferences import preferences
 from ops.client.private_files import reaches_for_one
 from ops.client.problem import Problem, Untrusted
-from ops.client.reserved import described, holding
+from ops.client.reserved import why_not_edit
 from ops.client.sessions import Session, hooked_session
 
 EDIT_PATIENCE_S = 1.0
@@ -39,7 +39,8 @@ def before_tool(home: Home, identity: str, event: Json, connect: Callable[[str],
     try:
         wanted = preferences(home)
     except Problem as problem:
-        return {"systemMessage": f"Agent Room: {problem}"}
+        objection = _guard(server, event) if "file" in event else None  # a mistake in the config switches nothing off
+        return (objection or {}) | {"systemMessage": f"Agent Room: {problem}"}
     if wanted.pre_edit and "file" in event and (objection := _guard(server, event)):
         return objection
     return _drain(server, session) if wanted.hook_drain and session else {}
@@ -53,10 +54,10 @@ def _halt(why: str) -> Json:
 
 def _guard(server: Server, event: Json) -> Json | None:
     try:
-        hold = holding(server, Path(event["file"]), EDIT_PATIENCE_S)
+        reason = why_not_edit(server, Path(event["file"]), EDIT_PATIENCE_S)
     except (Problem, Refusal, OSError, ValueError, RuntimeError):  # the last two for a name that no file can have
         return UNCHECKED
-    return hold and _deny(f"Agent Room: {described(hold)}. Ask {hold['holder']} there, or work on other files.")
+    return _deny(f"Agent Room: {reason}") if reason else None
 
 
 def _drain(server: Server, session: Session) -> Json:

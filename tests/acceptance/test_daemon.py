@@ -222,7 +222,10 @@ def test_gits_hook_goes_where_git_looks_and_leaves_an_existing_one_working(machi
 
     (folder / "README.md").write_text("Changed")
     said = git(folder, "commit", "-am", "Change", env=machine.env, code=1 if theirs else 0)
-    assert ("You are not signed in" in said, "ran\n" in said) == (True, bool(theirs))
+    assert ("Agent Room" in said, "ran\n" in said) == (False, bool(theirs))
+    save_agent_token(machine.home, "wren", "no token")
+    (folder / "README.md").write_text("Changed again")
+    assert "--no-verify" in git(folder, "commit", "-am", "Again", env=machine.env, code=1)
 
     assert [GitHook().uninstall(machine.home, dry_run).changed for dry_run in (True, False, False)] == [1, 1, 0]
     assert (hook.read_text() if hook.exists() else None, hook.with_name(ASIDE).exists()) == (theirs, False)

@@ -251,7 +251,8 @@ def test_a_real_commit_is_stopped_by_another_agents_reservation(world, tmp_path)
     assert '"src/cart.py" is reserved by kolibri in repo-commits until' in wren.commit(two / "src", "-a", code=1)
     assert "reserved by kolibri" in wren.commit(two, "-a", code=1, AGENT_ROOM_IDENTITY="")  # as the human
     with unused_port() as url:
-        assert "did not check this commit" in wren.commit(two, "-a", AGENT_ROOM_URL=url)
+        assert "could not check it" in wren.commit(two, "-a", code=1, AGENT_ROOM_URL=url)
+        wren.commit(two, "-a", "--no-verify", AGENT_ROOM_URL=url)
 
     git(two, "mv", "src/cart.py", "cart.py")
     for name in ('src/ö "x"\n.py', os.fsdecode(b"src/\xff.py"), *(f"{number}.txt" for number in range(600))):

@@ -72,8 +72,8 @@ def is_denied(output):
         'env -i AGENT_ROOM_HOME="$AGENT_ROOM_HOME" PATH="$PATH" sh -c "sh -c \'agent-room {}\'"',
         # In the background, and only once its parent has gone
         pytest.param(
-            'mkfifo go; (env -i AGENT_ROOM_HOME="$AGENT_ROOM_HOME" PATH="$PATH" setsid -f sh -c "cat go; agent-room {}" 2>&1) '
-            "| (: > go; cat); exit 1",
+            'mkfifo go; (env -i AGENT_ROOM_HOME="$AGENT_ROOM_HOME" PATH="$PATH" '
+            'setsid -f sh -c "cat go; agent-room {}" 2>&1; : > go) | cat; exit 1',
             marks=pytest.mark.skipif(sys.platform != "linux", reason="The mark is Linux's"),
         ),
     ],
@@ -93,7 +93,8 @@ def test_attempts_of_one_agent_are_one_item_which_only_a_human_clears(shop):
     script = f"""
         unset AGENT_ROOM_SESSION AGENT_ROOM_IDENTITY
         agent-room task review {task} accept || agent-room backup ||
-        agent-room waker --identity {shop.kolibri} || agent-room call room_review_task {review} --identity {shop.kolibri}
+        agent-room waker --identity {shop.kolibri} ||
+        agent-room call room_review_task {review} --identity {shop.kolibri}
     """
     assert shop.in_session(script).count(f"cannot act as {shop.kolibri}") == 2
     assert shop.api("get_task", task=task)["state"] == "submitted"

@@ -33,7 +33,7 @@ def test_claude_codes_sessions_reach_the_map_with_no_further_step(desk, shop, mo
     printed = desk.run("agent-room", "fleet-report", "--print")
     sessions = json.loads(printed)["sessions"]
     assert {each["id"] for each in sessions} == {each["id"] for each in the_machine(shop)["sessions"]}
-    assert {(each["repo"], each["branch"]) for each in sessions} == {("acme/shop", "fix/rounding")}
+    assert {(each["repo"], each["branch"]) for each in sessions} == {("acme/shop", "fix/rounding"), (None, None)}
     assert "marker" not in printed.lower()
     assert desk.folder.name not in printed
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 from actors.circle.rules import (
     approvals,
     artifacts,
+    attempts,
     delegation,
     duties,
     governance,
@@ -29,7 +30,7 @@ from bus.contract import circles, guardrails, tasks
 from bus.contract.artifacts import PutArtifact
 from bus.contract.base import Command
 from bus.contract.governance import AdoptProposal, DropTension, Govern
-from bus.contract.machines import Touch
+from bus.contract.machines import ReportAttempt, Touch
 from bus.contract.posts import Post
 from bus.contract.reservations import EndReservations, Reserve
 from bus.contract.rooms import CloseRoom, Enter, LapseMembers, Leave, Sweep
@@ -74,6 +75,7 @@ RULES: dict[type[Command], Callable[[Turn, Any], Json]] = {
     DropTension: governance.drop,
     Share: sharing.share,
     Unshare: sharing.unshare,
+    ReportAttempt: attempts.report,
     Touch: lambda turn, command: {},
 }
 

@@ -95,6 +95,7 @@ class Meter(NamedTuple):
     said: tuple[tuple[int, int, int], ...] = ()  # seq, time and 16-bit mark of its last posts: too short to reveal one
     refused_ms: int = 0  # when the chain last recorded a refusal of it
     refusals: dict[str, int] = NOTHING  # those since, by code
+    attempts: dict[str, int] = NOTHING  # the seq of its last, by what it tried
     member_until_ms: int = 0  # if it is a member by joining
 
     # The circle's

@@ -10,7 +10,7 @@ from bus.refusals import Code, Refusal
 from bus.wire import Json
 
 CAN_WAIT = ("body", "content")
-NOTICE = "This seems to hold a secret, so nobody gets it unless a human releases it. Send it again without the secret."
+NOTICE = "This seems to hold a secret, so it is held until a human releases it. Send it again without the secret."
 
 
 def refuse_secrets(request: Request) -> None:

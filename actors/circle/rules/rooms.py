@@ -10,7 +10,7 @@ from bus import limits
 from bus.contract.base import Command
 from bus.contract.circles import UnassignRole
 from bus.contract.guardrails import EraseContent
-from bus.contract.machines import Touch
+from bus.contract.machines import ReportAttempt, Touch
 from bus.contract.rooms import CloseRoom, Enter, LapseMembers, Leave
 from bus.contract.tasks import ReviewTask, State
 from bus.identity import Kind
@@ -19,7 +19,7 @@ from bus.refusals import Code, Refusal
 from bus.wire import Json
 
 JOINS_AS = {Kind.AGENT: BUILT_IN["contributor"], Kind.HUMAN: BUILT_IN["guest"]}
-WHEN_CLOSED = (Enter, Leave, Touch, EraseContent, UnassignRole, ReviewTask)
+WHEN_CLOSED = (Enter, Leave, Touch, ReportAttempt, EraseContent, UnassignRole, ReviewTask)
 
 # Two values of `member_until_ms` that are past by every clock.
 SHUT_OUT_MS = 1  # the tenant has changed who may join, so the member goes even if something is open

@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from actors.chain.entry import SALT_BYTES, Content, Entry, Link
-from actors.chain.kinds import ArtifactPut, Asked, ContentErased, ContentReleased, Fact, RoleUnassigned
+from actors.chain.kinds import ArtifactPut, Asked, ContentErased, ContentReleased, Decision, Fact, RoleUnassigned
 from actors.chain.words import Words
 from actors.circle.rules import rights
 from actors.circle.rules.allowances import DEFAULT_QUOTAS, Quotas
@@ -196,7 +196,9 @@ class Turn:
 
     def record(self, fact: Fact, words: Words | None = None) -> int:
         """Append an entry, and return its seq."""
-        circle = self.circle
+        circle, by = self.circle, self.principal
+        if by and by.issuer and isinstance(fact, Decision):
+            fact = fact.model_copy(update={"issuer": by.issuer, "issued_s": by.issued_s})
         content = Content.of(words, self.random(SALT_BYTES)) if words else None
         entry = Entry(
             circle.id, circle.head + 1, self.now, self.actor, fact, content.hash if content else None, circle.head_hash

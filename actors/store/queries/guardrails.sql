@@ -110,6 +110,13 @@ SELECT EXISTS (
 SELECT i.circle, i.seq, i.at, e.entry::jsonb #> '{data,agents}' AS agents FROM inbox i JOIN entries e USING (circle, seq)
 WHERE i.identity = $1 AND i.reason = 'loop' AND i.circle = ANY ($2::uuid[])
 
+-- name: attempts_pointed_at
+-- One row for each agent and circle.
+SELECT i.circle, e.entry::jsonb ->> 'actor' AS agent, max(i.seq) AS seq, min(i.at) AS at, array_agg(i.id) AS pointers,
+    array_agg(e.entry::jsonb #>> '{data,tried}' ORDER BY i.seq) AS tried
+FROM inbox i JOIN entries e USING (circle, seq)
+WHERE i.identity = $1 AND i.reason = 'attempt' AND i.circle = ANY ($2::uuid[]) GROUP BY 1, 2
+
 -- name: audit
 INSERT INTO audit (at, tenant, identity, action, target) VALUES ($1, $2, $3, $4, $5)
 

@@ -1,7 +1,7 @@
 -- name: reservations_nearby
--- In the shape of `Nearby`. `tenants` are those whose members can be in its circle.
+-- In the shape of `Nearby`. `tenants` are those whose members can read it: a guest cannot, if it is from before the sharing.
 SELECT r.circle, r.seq, r.holder, r.shared, r.expires_at, s.words::jsonb -> 'paths' AS paths,
-    array_remove(ARRAY[c.tenant, c.partner], NULL) AS tenants,
+    array_remove(ARRAY[c.tenant, CASE WHEN r.seq > shared_at(c.id) THEN c.partner END], NULL) AS tenants,
     as_member(i, c.tenant, c.partner IS NOT NULL) ->> 'name' AS holder_name
 FROM (SELECT * FROM reservations_nearby($1, $2) LIMIT $3) r
 JOIN shown_contents s USING (circle, seq) JOIN circles c ON c.id = r.circle JOIN identities i ON i.id = r.holder

@@ -63,11 +63,14 @@ SELECT to_jsonb(t) FROM tasks t WHERE circle = $1 AND id = ANY ($2::uuid[])
 SELECT count(*) FROM tasks WHERE circle = $1
 
 -- name: task_proof_seqs
--- The circle's first entry; since the task's last spec, its last entry of each kind; and one that names each actor.
+-- The circle's first entry; since the task's last spec, its last entry of each kind; and one that names each actor,
+-- and whoever issued that actor's token.
 WITH steps AS (
-    SELECT DISTINCT ON (kind) seq, entry::jsonb ->> 'actor' AS actor FROM entries
+    SELECT DISTINCT ON (kind) seq, entry::jsonb ->> 'actor' AS actor, entry::jsonb #>> '{data,issuer}' AS issuer
+    FROM entries
     WHERE task = $2 AND seq >= $3 AND kind = ANY ($4::text[]) ORDER BY kind, seq DESC)
-SELECT 1::bigint AS seq UNION SELECT seq FROM steps UNION SELECT named.seq FROM steps, LATERAL (
-    SELECT seq FROM entries WHERE circle = $1 AND kind = 'role.assigned' AND entry::jsonb #>> '{data,identity}' = steps.actor
+SELECT 1::bigint AS seq UNION SELECT seq FROM steps UNION SELECT named.seq
+FROM steps, unnest(array_remove(ARRAY[actor, issuer], NULL)) AS party, LATERAL (
+    SELECT seq FROM entries WHERE circle = $1 AND kind = 'role.assigned' AND entry::jsonb #>> '{data,identity}' = party
     ORDER BY seq LIMIT 1) named
 ORDER BY 1

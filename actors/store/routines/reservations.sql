@@ -1,7 +1,8 @@
 -- Reservations across circles.
 
 -- The live reservations of each other circle that one check would enforce together with this circle's. That is so if
--- the two have a member in common, unless they are the rooms of different repos.
+-- the two have a member in common, unless they are the rooms of different repos. Between two named circles only an
+-- agent counts, since one human leads circles that are about different repos.
 CREATE OR REPLACE FUNCTION reservations_nearby(here uuid, moment timestamptz) RETURNS SETOF reservations
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -12,8 +13,9 @@ BEGIN
                 (SELECT spellings FROM rooms WHERE circle = here) && (SELECT spellings FROM rooms WHERE circle = other.circle),
                 true)
             AND EXISTS (
-                SELECT FROM members ours JOIN members theirs USING (identity)
-                WHERE ours.circle = here AND theirs.circle = other.circle)));
+                SELECT FROM members ours JOIN members theirs USING (identity) JOIN identities i ON i.id = ours.identity
+                WHERE ours.circle = here AND theirs.circle = other.circle
+                    AND (i.kind = 'agent' OR EXISTS (SELECT FROM rooms WHERE circle IN (here, other.circle))))));
 END $$;
 
 -- Fails if a nearby circle has gained a reservation that the batch did not see. The lock puts all commits that reserve
