@@ -6,7 +6,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help run test test-faults test-clients lint docs promises bench constraints servers browser network tools
+.PHONY: help run test test-slow test-faults test-clients lint docs promises bench constraints servers browser network tools
 
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -16,6 +16,9 @@ run: .venv/.run-installed ## Start Agent Room
 
 test: .venv/.dev-installed servers browser network tools ## Run the tests, on real servers
 	$(BIN)/pytest -n 2 $(ARGS)
+
+test-slow: .venv/.dev-installed servers browser ## Interrupt commands at each write, and upgrade from the last release
+	$(BIN)/pytest -n 2 -m slow $(ARGS)
 
 SEEDS ?= 1-20
 test-faults: .venv/.dev-installed servers ## Kill, freeze and wipe things under load; SEEDS=3,7 picks runs

@@ -15,7 +15,7 @@ from actors.store.database import Database
 from actors.store.guardrails import load_brakes
 from actors.verifier import subtrees
 from actors.verifier.actor import Signed, Verifier
-from bus import client, merkle
+from bus import client, files, merkle
 from bus.checkpoints import Checkpoint
 from bus.connection import Connection
 from bus.contract.base import Request
@@ -44,6 +44,7 @@ class Notary:
             first = await db.value("name_signer", name := _new_name()) == name
             if first and not self._keyring.file.exists():
                 self._keyring.rotate(name, self._clock())
+        files.remove_drafts(self._keyring.folder)
 
     async def answer(self, request: Request, principal: Principal | None) -> Json:
         me = signed_in(principal)

@@ -13,7 +13,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from bus.identity import fold_name
-from bus.refusals import Refusal
+from bus.refusals import Refusal, Tried
 from bus.wire import Json
 from ops.client.announced import Announced
 from ops.client.arguments import Parser
@@ -95,7 +95,21 @@ def tool(home: Home, identity: str, event: Json) -> int:
     return 0
 
 
-EVENTS: dict[str, Callable[[Home, str, Json], int]] = {"start": start, "wake": wake, "headers": headers, "tool": tool}
+def denied(home: Home, identity: str, event: Json) -> int:
+    """One of the client's own deny rules has refused this call. If it was one of ours, the human is told."""
+    from ops.client import attempts
+    from ops.client.http import Server
+    from ops.client.private_files import reaches_for_one
+
+    if reaches_for_one(home, event):
+        with Server.at(server_url(home), agent_token(home, identity)) as server:
+            attempts.report(server, Tried.PRIVATE_FILE)
+    return 0
+
+
+EVENTS: dict[str, Callable[[Home, str, Json], int]] = {
+    hook.__name__: hook for hook in (start, wake, headers, tool, denied)
+}
 
 
 def main(arguments: list[str], event: Json) -> int:

@@ -65,6 +65,7 @@ def _hooks(whose: list[str]) -> Json:
     return {
         "SessionStart": [{"hooks": [hook("start", 10), waker]}],
         "PreToolUse": [{"hooks": [hook("tool", 10)]}],
+        "PostToolBatch": [{"hooks": [hook("denied", 10)]}],
         "Stop": [{"hooks": [waker]}],
         "StopFailure": [{"hooks": [waker]}],
     }

@@ -14,7 +14,7 @@ class NoRoom(Unreachable):
     """Something answers, such as a proxy whose room is away."""
 
     def __init__(self, url: str, status: int) -> None:
-        Problem.__init__(self, f"{url} answered HTTP {status}. Is a room of this version running there?")
+        Problem.__init__(self, f"{url} answered HTTP {status}. Is the room running there? Run: agent-room doctor")
 
 
 class Denied(Problem):
@@ -26,10 +26,8 @@ class Stranger(Denied):
     """The room does not know the token at all, so it was never sent."""
 
     def __init__(self, url: str) -> None:
-        message = (
-            f"The room at {url} did not issue this token, so it was not sent. Check the address, or get a new one."
-        )
-        Problem.__init__(self, message)
+        way = "Check the address. An admin gets you a new token with `agent-room machine invite` or `identity rotate`."
+        Problem.__init__(self, f"The room at {url} did not issue this token, so it was not sent. {way}")
 
 
 class Untrusted(Problem):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 
 from ops.client.daemon import wire
@@ -15,11 +16,16 @@ if TYPE_CHECKING:
 PATIENCE_S = 4.5  # of the hook's 10, which leaves time to do the work here after all
 EVENT_BYTES = 64 * 1024 * 1024  # it holds all that a tool is about to write
 EDITS = {"Edit": "file_path", "MultiEdit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
+DENIED = "denied by your permission settings"
+LONG_WORD = re.compile(r"(?<![\w/.-])\w{20,}(?![\w/.-])")  # outside a path; it may be a token, so it stays here
 
 
 def main(arguments: list[str]) -> int:
-    event = read_event() if arguments[:1] in (["tool"], ["start"]) else {}
-    if arguments[:1] == ["tool"] and (output := _through_daemon(arguments[1:], event)) is not None:
+    name, given = "".join(arguments[:1]), _read_input(arguments)
+    if name == "denied" and not (given := _denied_call(given)):
+        return 0
+    event = event_of(given)
+    if name == "tool" and (output := _through_daemon(arguments[1:], event)) is not None:
         if output:
             print(json.dumps(output))
         return 0
@@ -28,16 +34,26 @@ def main(arguments: list[str]) -> int:
     return hooks.main(arguments, event)
 
 
-def read_event() -> Json:
+def _read_input(arguments: list[str]) -> Json:
+    if arguments[:1] not in (["tool"], ["start"], ["denied"]) or not sys.stdin or sys.stdin.isatty():
+        return {}
+    try:
+        given = json.loads(sys.stdin.buffer.read(EVENT_BYTES))
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return given if isinstance(given, dict) else {}
+
+
+def _denied_call(batch: Json) -> Json:
+    """Claude Code applies its deny rules to a file tool before any pre-tool hook, so only the batch shows that."""
+    calls = batch.get("tool_calls", ())
+    return next((batch | call for call in calls if DENIED in str(call.get("tool_response"))[:300]), {})
+
+
+def event_of(given: Json) -> Json:
     """The session's process and folder, and the files and command that a tool is about to use. The rest stays here."""
     pid = os.environ.get("CLAUDE_PID", "")
     event: Json = {"pid": int(pid)} if pid.isdecimal() else {}
-    try:
-        given = json.loads(sys.stdin.buffer.read(EVENT_BYTES)) if sys.stdin and not sys.stdin.isatty() else None
-    except (OSError, ValueError, RecursionError):
-        return event
-    if not isinstance(given, dict):
-        return event
     match given:
         case {"agent_id": str()}:
             pass  # a subagent, which may have a worktree of its own
@@ -48,7 +64,7 @@ def read_event() -> Json:
             texts = {name: value for name, value in inputs.items() if isinstance(value, str)}
             event["cwd"] = str(given.get("cwd", ""))
             event["paths"] = [text for name, text in texts.items() if "path" in name.lower() or tool == "Glob"]
-            event["command"] = texts.get("command", "")
+            event["command"] = LONG_WORD.sub("_", texts.get("command", ""))
             if EDITS.get(tool) in texts:
                 event["file"] = os.path.join(event["cwd"], texts[EDITS[tool]])  # noqa: PTH118
     return event

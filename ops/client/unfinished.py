@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from bus import files
 from bus.refusals import Code, Refusal
 from ops.client.credentials import save_token
 from ops.client.home import Home, read_text
@@ -26,6 +27,7 @@ class Attempt:
 def attempt(home: Home, what: str) -> Iterator[Attempt]:
     """`what` names the job, and its file. The key is kept until the job is done, or the room has plainly said no."""
     file = home.unfinished / what
+    files.remove_drafts(home.unfinished)
     if not (resumed := file.exists()):
         save_token(home, file, secrets.token_hex(16))
     try:

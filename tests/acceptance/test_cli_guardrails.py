@@ -36,7 +36,7 @@ def test_the_hook_fails_open_with_a_warning_when_the_room_is_away(shop, machine)
 
 def test_a_secret_is_shown_masked_and_erased_only_when_meant(shop):
     post = json.dumps({"kind": "note", "body": f"Use {SECRET}"})
-    seq = json.loads(shop.run("call", "room_post", post, "--identity", "wren").stdout)["seq"]
+    seq = json.loads(shop.run("call", "room_post", post, "--identity", "wren", code=1).stdout)["seq"]
     for command in (["moderate"], ["waiting"]):
         shown = shop.run(*command).stdout
         assert "Use [masked: stripe]" in shown

@@ -235,7 +235,7 @@ def test_nothing_is_made_when_circle_role_or_token_file_is_wrong(shop, machine):
 def test_a_new_tenants_admin_signs_in_with_a_hidden_token(running, machine):
     running.run("tenant", "create", "acme", "--admin", "eve")
     token = (running.folder / "handover" / "eve@acme").read_text().strip()
-    assert "does not accept" in machine.run("login", running.url, stdin="nyx_hu_" + "x" * 43, code=1).stderr
+    assert "did not issue" in machine.run("login", running.url, stdin="nyx_hu_" + "x" * 43, code=1).stderr
     assert token not in machine.run("login", running.url, token, code=2).stderr
     assert not machine.home.login_file.exists()
     with on_terminal(machine, "login", running.url) as terminal:
@@ -269,7 +269,7 @@ def test_an_agents_session_can_call_but_not_act_as_the_human(shop, machine):
     refused = machine.run("call", "room_post", '{"kind": "note", "body": "x", "to": "adda"}', env=session, code=1)
     assert "Did you mean ada?" in json.loads(refused.stdout)["message"]
     assert "--identity" in machine.run("call", "room_status", code=1).stderr
-    assert "does not accept" in machine.run("call", "room_status", "--identity", "unknown", code=1).stderr
+    assert "did not issue" in machine.run("call", "room_status", "--identity", "unknown", code=1).stderr
 
 
 def test_completion_offers_names_and_is_silent_when_it_cannot(shop, machine):

@@ -188,7 +188,6 @@ def test_each_host_gets_only_its_own_github_token(monkeypatch, tmp_path):
         ("https://room.invalid", "github", "github.com/acme/shop", True),
         ("https://room.invalid", "tenant", "github.com/acme/shop", False),
         ("https://room.invalid", "github", "gitlab.com/acme/shop", False),
-        ("http://room.invalid", "github", "github.com/acme/shop", None),
     ],
 )
 def test_the_github_token_is_sent_only_where_it_is_needed_and_safe(machine, monkeypatch, url, access, repo, sent):
@@ -199,11 +198,14 @@ def test_the_github_token_is_sent_only_where_it_is_needed_and_safe(machine, monk
     Room.url = url
     monkeypatch.setattr(joining, "connect", lambda *_: Room())
     monkeypatch.setenv("GH_TOKEN", "mine")
-    if sent is None:
-        with pytest.raises(Problem, match="not encrypted"):
-            joining.join(machine.home, "wren", Join(repo=repo))
-    else:
-        assert bool(joining.join(machine.home, "wren", Join(repo=repo))["headers"]) == sent
+    assert bool(joining.join(machine.home, "wren", Join(repo=repo))["headers"]) == sent
+
+
+def test_no_join_is_sent_to_another_machine_without_tls(machine):
+    machine.home.url_file.write_text("http://room.invalid")
+    save_agent_token(machine.home, "wren", mint(tokens.Prefix.AGENT))
+    with pytest.raises(Problem, match="agent-room join https://"):
+        joining.join(machine.home, "wren", Join(repo="github.com/acme/shop"))
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,10 @@ def test_doctor_sees_a_moved_program_a_wrong_address_and_a_lost_token(machine, m
     monkeypatch.setenv("AGENT_ROOM_URL", "http://127.0.0.1:1")
     install(machine, name)
     monkeypatch.delenv("AGENT_ROOM_URL")
-    assert "calls http://127.0.0.1:1" in fault()
+    if name == "codex":
+        assert "calls http://127.0.0.1:1" in fault()
+    else:  # the plugin holds no address that could be wrong
+        assert not any(b"127.0.0.1:1" in held for held in contents(tmp_path).values())
     install(machine, name)
     for file, held in contents(tmp_path).items():
         file.write_bytes(held.replace(PROGRAM.encode(), b"/moved/agent-room"))

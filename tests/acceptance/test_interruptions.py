@@ -17,6 +17,8 @@ from tests.databases import empty_database, sql
 from tests.processes import Machine
 from tests.waiting import until
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BACKUP = FIXTURES / "backup-format-1.zip"
 SIGNALS = pytest.mark.parametrize("signal", ["SIGKILL", "SIGINT"])

@@ -13,6 +13,8 @@ from ops.client.http import Server
 from ops.client.problem import Denied
 from tests.processes import Machine
 
+pytestmark = pytest.mark.slow
+
 RELEASE = "1df8d16"
 SPEC = {"type": "work", "title": "Fix rounding", "requirement": "Round once.", "criteria": ["Tests pass"]}
 SECRET = "ghp_" + "k3Jd8sQpv9Lm2xZt" * 3

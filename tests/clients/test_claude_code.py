@@ -61,7 +61,7 @@ def test_the_plugin_is_valid(desk, machine):
     write_plugin(desk.folder / "plugin", machine.home, "worker")
     report = desk.run("claude", "plugin", "validate", desk.folder / "plugin").lower()
     assert "validation passed" in report
-    assert "warning" not in report.partition("directory warnings")[0]  # those are for a public listing, such as an icon
+    assert "warning" not in report.partition("directory warning")[0]  # those are for a public listing, such as an icon
 
 
 def test_the_token_is_in_no_argument_variable_file_or_request_to_the_model(desk, shop, machine, model):

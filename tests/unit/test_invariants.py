@@ -16,6 +16,7 @@ from actors.circle.rules.evolve import evolve
 from actors.circle.rules.state import Circle, Tension
 from bus.contract.tasks import State
 from bus.identity import Right
+from bus.refusals import Tried
 from bus.wire import dumps, loads
 from tests.unit.scene import AGENTS, HUMANS, Scene
 
@@ -127,6 +128,7 @@ class Run:
                 *[(pick(names), "post", post | reply)] * 5,
                 *[(pick(names), "create_task", self.spec(scene) | {"from_ask": pick([seq, None, None])})] * 5,
                 ("lena", "task_from_ask", {"from_ask": seq}),
+                (pick(AGENTS), "report_attempt", {"tried": pick(list(Tried))}),
                 ("the clock", "expire_claims", {}),
                 ("lena", pick(["erase_content", "release_content", "release_content"]), {"seq": pick([seq, *held])}),
                 *[("ada", "post", {"kind": "note", "body": MARKER, "to": "bob"})] * 2,

@@ -39,10 +39,10 @@ def test_the_line_counts_what_waits(pointers, dropped, middle):
     assert wake_line("k", pointers, dropped) == f"[agent-room] {middle}{CLOSING}"
 
 
-@pytest.mark.parametrize(
-    "reason",
-    sorted(set(Reason) - {Reason.APPROVAL, Reason.TERMINAL_OK, Reason.QUARANTINE, Reason.LOOP, Reason.DELEGATION}),
-)
+FOR_HUMANS = {Reason.APPROVAL, Reason.TERMINAL_OK, Reason.QUARANTINE, Reason.LOOP, Reason.DELEGATION, Reason.ATTEMPT}
+
+
+@pytest.mark.parametrize("reason", sorted(set(Reason) - FOR_HUMANS))
 def test_every_reason_that_reaches_an_agent_has_its_own_words(reason):
     assert "other pointer" not in wake_line("k", [pointer(reason)])
 

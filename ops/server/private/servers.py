@@ -57,7 +57,8 @@ def _owning(data: Path) -> Iterator[None]:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock.acquire(blocking=False)
         files.keep_from_git(data)
-        files.remove_drafts(data)
+        for folder in (data, *data.glob("*/")):
+            files.remove_drafts(folder)
     except filelock.Timeout:
         raise Problem(
             f"Another `agent-room up` is already using {data}. Stop it, or set AGENT_ROOM_HOME to another folder."
