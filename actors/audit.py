@@ -17,8 +17,10 @@ PENDING_ROWS = 10_000
 COLUMNS = ("at", "tenant", "identity", "action", "code")
 
 
-async def audit(db: Session, now: datetime, by: Principal, request: Request, target: str) -> None:
-    await db.value("audit", now, by.tenant, by.id, request.op, target)
+async def audit(
+    db: Session, now: datetime, by: Principal, request: Request, target: str, label: str | None = None
+) -> None:
+    await db.value("audit", now, by.tenant, by.id, request.op, target, label)
 
 
 class Auditor:

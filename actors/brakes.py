@@ -13,8 +13,9 @@ from bus.refusals import Code, Refusal
 class Switch:
     level: Level
     target: str | None = None  # the id of the token, identity, circle or tenant
-    identity: str | None = None  # whose token it is
+    identity: str | None = None  # whose token it is, while that token is valid
     resumed_epoch: int | None = None
+    message: str | None = None  # from the human, for the agent
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +50,14 @@ class Brakes:
             if switch.resumed_epoch:
                 raise Refusal(Code.STOPPED, "A human stopped you while this was on its way. It was not done.")
             message = f"A human has stopped this {switch.level}. End your work now, and do not retry."
-            raise Refusal(Code.STOPPED, f"{message} You are woken if anything waits for you when they resume it.")
+            message += " You are woken if anything waits for you when they resume it."
+            raise Refusal(Code.STOPPED, f"{message} Their message: {switch.message}" if switch.message else message)
 
-    def touch(self, identity: str, circles: Iterable[str], *, tokens: bool = True) -> bool:
-        """Whether a switch that is on covers this agent in one of these circles; with `tokens`, any token of it."""
+    def touch(self, identity: str, circles: Iterable[str]) -> bool:
+        """Whether a switch that is on covers this agent in one of these circles, or any valid token of it."""
         scopes = {identity, *circles}
         return any(
-            switch.level in (Level.TENANT, Level.SERVER)
-            or switch.target in scopes
-            or (tokens and switch.identity == identity)
+            switch.level in (Level.TENANT, Level.SERVER) or switch.target in scopes or switch.identity == identity
             for switch in self.switches
             if switch.resumed_epoch is None
         )

@@ -68,7 +68,9 @@ class Directory:
                 return {"ready": bool(await self._db.value("ping")), "now": self._clock()}
             case RedeemInvite():
                 async with self._db.transaction() as db:
-                    return await machines.redeem(db, request, self._clock())
+                    tenant, joined = await machines.redeem(db, request, self._clock())
+                await announce_change(self._bus, tenant)
+                return joined
             case RedeemLink():
                 async with self._db.transaction() as db:
                     return await browsers.redeem_link(db, request, self._clock())
@@ -79,6 +81,8 @@ class Directory:
         if isinstance(request, sharing.Sharing):
             await require_lasting_token(self._db, by)
             return await sharing.answer(self._db, self._bus, request, by, self._clock())
+        if isinstance(request, SetWebhook) and request.url:  # before the transaction, since this asks the DNS
+            await browsers.require_callable(self._db, request.url, by)
         async with self._db.transaction() as db:
             if not (isinstance(request, RevokeToken) and request.token_id == by.token):  # any token can sign out
                 await require_lasting_token(db, by)
@@ -168,10 +172,10 @@ async def _set_tenant(db: Session, request: SetTenant, by: Principal, now: datet
     await require_admin(db, by)
     if not (tenant := await db.row("tenant_to_set", by.id, request.name)):
         raise Refusal(Code.NOT_FOUND, "There is no such tenant. See: agent-room tenant list")
-    if tenant["found_rooms"] != request.found_rooms:
+    if changed := tenant["found_rooms"] != request.found_rooms:
         await db.value("set_room_access", tenant["id"], request.found_rooms)
-        await audit(db, now, by, request, tenant["id"])
-    return {"tenant": tenant["name"], "settings": {"found_rooms": request.found_rooms}}
+        await audit(db, now, by, request, tenant["id"], request.found_rooms)
+    return {"tenant": tenant["name"], "settings": {"found_rooms": request.found_rooms}, "changed": changed}
 
 
 CHANGES: dict[type[Request], Callable[[Session, Any, Principal, datetime], Awaitable[Json]]] = {

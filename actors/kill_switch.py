@@ -16,10 +16,10 @@ from actors.queries.reader import Seat
 from actors.service import signed_in
 from actors.store.database import Contended, Database
 from actors.store.guardrails import load_brakes
-from bus import client, subjects
+from bus import client, limits, subjects
 from bus.connection import Connection
 from bus.contract.base import Request
-from bus.contract.guardrails import Level, ReleaseClaims, Stop, Switching
+from bus.contract.guardrails import Level, ReleaseClaims, Resume, Stop, Switching, TellStopped
 from bus.identity import Kind, Principal, Right
 from bus.refusals import Code, Refusal, listing
 from bus.wire import Json
@@ -57,20 +57,37 @@ class KillSwitch:
         if by.kind is not Kind.HUMAN or Right.MODERATE not in by.ceiling:
             raise Refusal(Code.FORBIDDEN, "Only a human whose token has the right `moderate` can do this.")
         refuse_secrets(request)
-        target = await self._target(request, by)
-        outcome = await (self._stop(request, target, by) if isinstance(request, Stop) else self._resume(target, by))
+        switch = request.switch if isinstance(request, Resume) else None
+        target = await (self._target(request, by) if switch is None else self._target_of(switch, by))
+        if isinstance(request, Stop):
+            outcome = await self._stop(request, target, by)
+        else:
+            outcome = await self._resume(target, by, switch)
         await announce_change(self._bus, target.tenant)
         return {"level": target.level, "name": target.name} | outcome
 
     async def _stop(self, request: Stop, target: Target, by: Principal) -> Json:
-        row = (target.level, target.id, target.name, target.tenant, target.identity, request.reason, by.id)
+        row = (
+            target.level,
+            target.id,
+            target.name,
+            target.tenant,
+            target.identity,
+            request.reason,
+            by.id,
+            request.message,
+        )
         outcome: Json = {"stopped": True, "changed": await self._throw("stop", *row)}
         if target.tenant and target.identity:  # ends its open waits
             await ask_to_reread(self._bus, target.tenant, target.identity)
+        if request.message:
+            outcome |= await self._leave_message(target, by, request.message)
         return outcome | (await self._release_claims(target) if request.release_claims else {})
 
-    async def _resume(self, target: Target, by: Principal) -> Json:
-        changed = await self._throw("resume", target.id, by.id)
+    async def _resume(self, target: Target, by: Principal, switch: int | None) -> Json:
+        changed = await self._throw("resume", target.id, by.id, switch)
+        if switch is not None and not changed:
+            raise Refusal(Code.STALE_SPEC, "That stop was resumed already. Look at the switches that are on now.")
         await self._bus.deliver({subjects.ACCESS_CHANGED: b""})  # the doors learn the new epoch before anyone is woken
         for agent in await self._db.rows("agents_with_pointers", *target.scope):
             await ask_to_reread(self._bus, agent["tenant"], agent["id"])
@@ -92,7 +109,37 @@ class KillSwitch:
         released = [answer["released"] for answer in answers if isinstance(answer, dict)]
         return {"released": sum(released), "circles_unconfirmed": len(circles) - len(released)}
 
+    async def _leave_message(self, target: Target, by: Principal, message: str) -> Json:
+        """In one circle of each agent, so that none is woken twice for it."""
+        circles = await self._db.rows("agents_by_one_circle", *target.scope)
+        sent = (
+            client.send(
+                self._bus,
+                row["circle"],
+                TellStopped(by=by.id, agents=row["agents"], message=message),
+                None,
+                patience_s=5,
+            )
+            for row in circles[: limits.TOLD_CIRCLES]
+        )
+        answers = await asyncio.gather(*sent, return_exceptions=True)
+        kept_for = sum(answer["agents"] for answer in answers if isinstance(answer, dict))
+        return {
+            "message_kept_for": kept_for,
+            "message_not_kept_for": sum(len(row["agents"]) for row in circles) - kept_for,
+        }
+
+    async def _target_of(self, switch: int, by: Principal) -> Target:
+        """The owner may resume any tenant's switch. For anyone else, the rights are those of its name."""
+        if not (row := await self._db.row("switch", switch, by.id)):
+            raise Refusal(Code.NOT_FOUND, "There is no such switch. See: agent-room switches")
+        if not row.pop("by_owner"):
+            return await self._target(Resume(level=row["level"], name=row["name"]), by)
+        (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
+        return Target(**row | {"level": Level(row["level"])})
+
     async def _target(self, request: Switching, by: Principal) -> Target:
+        assert request.level
         level, now = request.level, self._clock()
         brakes, rows = await asyncio.gather(
             load_brakes(self._db, by.tenant, by), self._db.rows("switch_targets", by.id, level, request.name, now)

@@ -15,6 +15,10 @@ from bus.wire import Json
 
 async def invite(db: Session, request: InviteMachine, by: Principal, now: datetime) -> Json:
     await require_admin(db, by)
+    recently = now - timedelta(seconds=limits.STALE_S)
+    if not request.replace and await db.value("reports_since", by.tenant, request.machine, recently):
+        why = f"A machine called {request.machine} is reporting, and a join under its label would end its reports."
+        raise Refusal(Code.CONFLICT, f"{why} Choose another label. If it is the same machine, choose `replace`.")
     ceiling = ceiling_for(Kind.AGENT, request.ceiling, by)
     ids, made = [], []
     for name in request.identities:
@@ -34,7 +38,8 @@ async def invite(db: Session, request: InviteMachine, by: Principal, now: dateti
     }
 
 
-async def redeem(db: Session, request: RedeemInvite, now: datetime) -> Json:
+async def redeem(db: Session, request: RedeemInvite, now: datetime) -> tuple[str, Json]:
+    """The tenant's id, and what the machine gets."""
     key = stored_key(request.fingerprint, request.key)
     if (taken := await db.row("take_invite", request.fingerprint, now, key)) is None:
         raise Refusal(Code.FORBIDDEN, "This invite is unknown, used or out of date. Ask an admin for a new one.")
@@ -44,8 +49,8 @@ async def redeem(db: Session, request: RedeemInvite, now: datetime) -> Json:
     for agent in await db.rows("invited_identities", taken["identities"]):
         ceiling = set(taken["ceiling"]).intersection(agent["ceiling"] or taken["ceiling"])
         issued[agent["name"]], _ = await issue(db, agent["id"], Kind.AGENT, ceiling, machine, key=key)
-        await db.value("audit", now, taken["tenant"], agent["id"], request.op, machine)
-    return {"machine": taken["machine"], "tokens": issued, "sensor": sensor}
+        await db.value("audit", now, taken["tenant"], agent["id"], request.op, machine, None)
+    return taken["tenant"], {"machine": taken["machine"], "tokens": issued, "sensor": sensor}
 
 
 async def add(db: Session, request: AddMachine, by: Principal, now: datetime) -> Json:
@@ -70,9 +75,9 @@ async def remove(db: Session, request: RemoveMachine, by: Principal, now: dateti
     machine = await find_machine(db, by.tenant, request.machine)
     await db.value("pull_brakes")
     holders = await db.column("remove_machine", machine, LONG_AGO)
-    await db.value("delete_machine", machine)
     await db.value("end_invites_to", by.tenant, request.machine)
     await audit(db, now, by, request, machine)
+    await db.value("delete_machine", machine, request.machine)
     return {"machine": request.machine, "ended_for": sorted(set(holders))}
 
 

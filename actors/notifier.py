@@ -68,6 +68,12 @@ def _message(queue: Json, link: str) -> Json:
     }
 
 
+async def public_address(host: str) -> str | None:
+    """None if any of the host's addresses is a private one."""
+    found = [info[4][0] for info in await anyio.getaddrinfo(host, None)]
+    return found[0] if all(ipaddress.ip_address(each).is_global for each in found) else None
+
+
 async def _call(address: str, message: Json, *, trusted: bool) -> str:
     """Only the server's owner may aim at the server's own network. The address that was checked is the one called."""
     try:
@@ -75,10 +81,9 @@ async def _call(address: str, message: Json, *, trusted: bool) -> str:
         with anyio.fail_after(CALL_S):
             target = url
             if not trusted:
-                found = [info[4][0] for info in await anyio.getaddrinfo(url.host, None)]
-                if not all(ipaddress.ip_address(each).is_global for each in found):
+                if not (public := await public_address(url.host)):
                     return "not called: only the server's owner may use a private address"
-                target = url.copy_with(host=found[0])
+                target = url.copy_with(host=public)
             named: Json = {"headers": {"Host": url.netloc.decode()}, "extensions": {"sni_hostname": url.host}}
             async with (
                 httpx2.AsyncClient(trust_env=False) as http,

@@ -42,5 +42,5 @@ async def end_access(db: Session, made_at: datetime, now: datetime) -> None:
         reason = f"Restored from a backup of {made_at:%Y-%m-%d %H:%M:%S %Z}."
         for agent in await db.rows("agents_with_tokens", now):
             target = agent["id"], agent["name"], agent["tenant"], agent["id"]
-            await db.value("stop", Level.IDENTITY, *target, HELD_BY_RESTORE, owner)
-        await db.value("stop", Level.SERVER, None, None, None, None, reason, owner)
+            await db.value("stop", Level.IDENTITY, *target, HELD_BY_RESTORE, owner, None)
+        await db.value("stop", Level.SERVER, None, None, None, None, reason, owner, None)

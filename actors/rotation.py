@@ -23,7 +23,8 @@ async def rotate(db: Session, request: RotateToken, by: Principal, now: datetime
         require_terminal(by, f"agent-room identity rotate {request.identity}")
     ended = {} if request.keep_old else await _retire(db, identity, request.grace_s, now)
     ceiling = by.ceiling.intersection(identity["ceiling"] or by.ceiling)
-    token, token_id = await issue(db, identity["id"], Kind(identity["kind"]), ceiling, by=by, key=key)
+    machine = identity.get("machine")  # so that removing the machine ends the new token too
+    token, token_id = await issue(db, identity["id"], Kind(identity["kind"]), ceiling, machine, by=by, key=key)
     await audit(db, now, by, request, identity["id"])
     about = {"name": request.identity, "id": identity["id"], "kind": identity["kind"]}
     return about | {"token": token, "token_id": token_id} | ended

@@ -11,7 +11,7 @@ import regex
 
 from bus.wire import Json
 
-SEARCHED = ("body", "title", "requirement", "criteria", "note", "evidence", "content")
+SEARCHED = ("body", "title", "requirement", "criteria", "note", "evidence", "content", "paths")
 TERM_CHARS = 64
 UNSPACED = "".join(rf"\p{{scx={script}}}" for script in ("Han", "Hira", "Kana", "Hang", "Thai", "Lao", "Khmer", "Mymr"))
 WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+|[\p{{L}}\p{{N}}\p{{M}}]", regex.VERSION1)

@@ -24,6 +24,7 @@ class Reason(StrEnum):
     QUARANTINE = "quarantine"
     LOOP = "loop"
     ATTEMPT = "attempt"
+    STOPPED = "stopped"
     DELEGATION = "delegation"
     DECLINED = "declined"
     TENSION = "tension"

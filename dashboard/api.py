@@ -3,6 +3,7 @@
 from starlette.requests import Request
 
 from bus.contract import API
+from bus.contract.base import BadArguments
 from bus.door import Door
 from bus.http import read_json
 from bus.refusals import Code, Refusal, nearest
@@ -19,4 +20,9 @@ class Api:
         caller = await self._sessions.admit(request)
         if (op := request.path_params["op"]) not in API:
             raise Refusal(Code.NOT_FOUND, f"The API has no such operation. {nearest(op[:64], API)}")
-        return await self._door.call(caller, API[op].parse(await read_json(request)), request)
+        try:
+            parsed = API[op].parse(await read_json(request))
+        except BadArguments as bad:
+            bad.details |= {"fields": bad.by_field} if caller.principal.browser else {}
+            raise
+        return await self._door.call(caller, parsed, request)

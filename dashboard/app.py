@@ -12,6 +12,7 @@ from bus.http import json_endpoint
 from bus.identity import Kind
 from dashboard.api import Api
 from dashboard.live import Live
+from dashboard.pace import Pace
 from dashboard.pages import Pages
 from dashboard.sessions import Sessions
 
@@ -20,12 +21,13 @@ from dashboard.sessions import Sessions
 async def dashboard_routes(bus: Connection) -> AsyncIterator[list[BaseRoute]]:
     async with Door.open(bus, Kind.HUMAN) as door:
         sessions = Sessions(door)
-        async with Live.open(bus, sessions) as live:
+        queue_pace = Pace()  # apart from the other pages', so that no number of those delays a decision
+        async with Live.open(door, sessions, queue_pace) as live:
             yield [
                 Route("/api/{op}", json_endpoint(Api(door, sessions).call), methods=["POST"]),
                 Route("/session", sessions.begin, methods=["POST"]),
                 Route("/session", sessions.end, methods=["DELETE"]),
                 WebSocketRoute("/live", live.serve),
                 Mount("/static", StaticFiles(packages=[("dashboard", "static")])),
-                *Pages(door, sessions).routes(),
+                *Pages(door, sessions, queue_pace).routes(),
             ]

@@ -1,41 +1,49 @@
-"""The websocket that tells open pages to look again. It carries circle ids and seqs, and nothing else.
+"""The websocket that tells open pages to look again. It carries circle ids, seqs and the queue's length, nothing else.
 
-A page gets its next message only once it has answered the last. What happens meanwhile is folded into that next one, so
-a slow browser has no queue and delays nobody.
+A page says what it shows, and hears only of that. It gets its next message only once it has answered the last. What
+happens meanwhile is folded into that next one, so a slow browser has no queue and delays nobody.
 """
 
 import asyncio
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Self
 
 import anyio
+from anyio.abc import TaskGroup
 from nats.aio.msg import Msg
 from prometheus_client import Gauge
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bus import limits, subjects
-from bus.connection import Connection
-from bus.door import Caller
+from bus.contract.inbox import Waiting
+from bus.door import Caller, Door
 from bus.http import refusal_response
-from bus.refusals import Refusal, unavailable
+from bus.refusals import Code, Refusal, unavailable
 from bus.subjects import Change
-from bus.wire import dumps, loads
+from bus.wire import Json, dumps, loads
+from dashboard.pace import Pace
 from dashboard.sessions import Sessions
 
 OPEN = Gauge("agent_room_live_pages", "Dashboard pages with an open websocket")
 
 ANSWER_S = 30.0
+QUEUE_REST_S = 0.1
 LOOK_AGAIN = 1013  # RFC 6455's "try again later"
+ENTRIES = "entries"  # of every kind
+QUEUE = "queue"  # among a message's changes
+NEVER_QUEUED = ("paths.", "artifact.", "action.", "task.renewed")
 
 
 @dataclass(eq=False, slots=True)
 class Page:
     caller: Caller
+    circle: str | None  # the one that it shows
+    watched: tuple[str, ...]  # `entries` or the starts of some kinds of entry, and `fleet`
     heads: dict[str, int] = field(default_factory=dict)
     changes: set[str] = field(default_factory=set)
+    waiting: int | None = None
     news: asyncio.Event = field(default_factory=asyncio.Event)
     answered: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -45,25 +53,36 @@ class Page:
 
     def take_news(self) -> str:
         heads = {circle: seq for circle, seq in self.heads.items() if circle in self.caller.circles}
-        message = dumps({"heads": heads, "changes": self.changes}).decode()
+        message = dumps({"heads": heads, "changes": self.changes, "waiting": self.waiting}).decode()
         self.heads, self.changes = {}, set()
         self.news.clear()
         self.answered.clear()
         return message
 
 
+@dataclass(slots=True)
+class Desk:
+    """One human's open pages. Her queue is read once for all of them."""
+
+    pages: list[Page] = field(default_factory=list)
+    stirred: asyncio.Event = field(default_factory=asyncio.Event)  # her queue may have changed
+    waiting: int | None = None
+
+
 class Live:
-    def __init__(self, bus: Connection, sessions: Sessions) -> None:
-        self._bus = bus
+    def __init__(self, door: Door, sessions: Sessions, queue_pace: Pace, tasks: TaskGroup) -> None:
+        self._door = door
         self._sessions = sessions
-        self._pages: set[Page] = set()
-        self._per_human: Counter[str] = Counter()
+        self._queue_pace = queue_pace
+        self._tasks = tasks
+        self._desks: dict[str, Desk] = {}  # by human
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, bus: Connection, sessions: Sessions) -> AsyncIterator[Self]:
-        self = cls(bus, sessions)
-        async with AsyncExitStack() as stack:
+    async def open(cls, door: Door, sessions: Sessions, queue_pace: Pace) -> AsyncIterator[Self]:
+        async with anyio.create_task_group() as tasks, AsyncExitStack() as stack:
+            self, bus = cls(door, sessions, queue_pace, tasks), door.bus
+            stack.callback(tasks.cancel_scope.cancel)
             stack.enter_context(bus.on_reconnect(self._tell_all))
             await stack.enter_async_context(bus.subscription(subjects.ALL_EVENTS, self._on_event))
             await stack.enter_async_context(bus.subscription(subjects.ALL_CHANGES, self._on_change))
@@ -72,22 +91,34 @@ class Live:
 
     async def serve(self, socket: WebSocket) -> None:
         try:
-            page = Page(await self._sessions.admit(socket))
-            human = page.caller.principal.id
-            if len(self._pages) >= limits.LIVE_PAGES or self._per_human[human] >= limits.LIVE_PAGES_PER_HUMAN:
-                raise unavailable("Too many pages are open. Close some.")
+            watched = tuple(socket.query_params.get("watch", f"{ENTRIES} {Change.FLEET}").split()[:10])
+            caller, circle = await self._sessions.admit(socket), socket.query_params.get("circle")
+            desk = self._desk_with_room(caller.principal.id)
         except Refusal as refusal:
             await socket.send_denial_response(refusal_response(refusal))
             return
-        self._pages.add(page)
-        self._per_human[human] += 1
+        page = Page(caller, circle, watched, waiting=desk.waiting)
+        desk.pages.append(page)
+        desk.stirred.set()
         try:
             with OPEN.track_inprogress(), suppress(WebSocketDisconnect):
                 await socket.accept()
                 await self._relay(socket, page)
         finally:
-            self._pages.discard(page)
-            self._per_human -= Counter([human])
+            desk.pages.remove(page)
+            if not desk.pages:
+                del self._desks[caller.principal.id]
+                desk.stirred.set()
+
+    def _desk_with_room(self, human: str) -> Desk:
+        desk = self._desks.get(human) or Desk()
+        in_all = sum(len(each.pages) for each in self._desks.values())
+        if in_all >= limits.LIVE_PAGES or len(desk.pages) >= limits.LIVE_PAGES_PER_HUMAN:
+            raise unavailable("Too many pages are open. Close some.")
+        if not desk.pages:
+            self._desks[human] = desk
+            self._tasks.start_soon(self._watch_queue, desk)
+        return desk
 
     async def _relay(self, socket: WebSocket, page: Page) -> None:
         page.note(Change.OTHER)  # it may have missed something before it was listening
@@ -108,23 +139,68 @@ class Live:
                         await page.answered.wait()
             await socket.close(LOOK_AGAIN)
 
+    async def _watch_queue(self, desk: Desk) -> None:
+        known = None
+        while await desk.stirred.wait() and desk.pages:
+            try:
+                async with self._queue_pace.turn():
+                    desk.stirred.clear()
+                    if not desk.pages:
+                        return
+                    queue = await self._door.call(desk.pages[-1].caller, Waiting(limit=limits.PAGE_ITEMS, triage=True))
+            except Refusal as refusal:
+                if refusal.code is Code.UNAVAILABLE:
+                    desk.stirred.set()
+            else:
+                if (latest := (queue["groups"], queue["waiting"])) != known:
+                    known, desk.waiting = latest, queue["total"]
+                    for page in desk.pages:
+                        page.waiting = desk.waiting
+                        page.note(QUEUE)
+            await asyncio.sleep(QUEUE_REST_S)
+
     async def _on_event(self, message: Msg) -> None:
-        circle = message.subject.rpartition(".")[2]
-        if pages := [page for page in self._pages if circle in page.caller.circles]:
-            seq = loads(message.data)["seq"]
-            for page in pages:
-                page.heads[circle] = seq
-                page.news.set()
+        circle, entry = message.subject.rpartition(".")[2], None
+        for human, desk in self._desks.items():
+            if pages := [page for page in desk.pages if circle in page.caller.circles]:
+                entry = entry or loads(message.data)
+                if _may_change_queue(entry, human):
+                    desk.stirred.set()
+                for page in pages:
+                    if page.circle in (None, circle) and (
+                        ENTRIES in page.watched or entry["kind"].startswith(page.watched)
+                    ):
+                        page.heads[circle] = entry["seq"]
+                        page.news.set()
 
     async def _on_change(self, message: Msg) -> None:
-        tenant = message.subject.rpartition(".")[2]
-        for page in self._pages:
-            if page.caller.principal.tenant == tenant:
-                page.note(message.data.decode())
+        tenant, change = message.subject.rpartition(".")[2], message.data.decode()
+        for desk in self._desks.values():
+            if desk.pages and desk.pages[0].caller.principal.tenant == tenant:
+                _tell(desk, change)
 
     async def _on_access_changed(self, _: Msg) -> None:
         self._tell_all()
 
     def _tell_all(self) -> None:
-        for page in self._pages:
-            page.note(Change.OTHER)
+        for desk in self._desks.values():
+            _tell(desk, Change.OTHER)
+
+
+def _tell(desk: Desk, change: str) -> None:
+    if change == Change.OTHER:
+        desk.stirred.set()
+    for page in desk.pages:
+        if change == Change.OTHER or change in page.watched:
+            page.note(change)
+
+
+def _may_change_queue(entry: Json, human: str) -> bool:
+    kind, data = entry["kind"], entry["data"]
+    if "quarantined" in data:
+        return True
+    if kind.startswith("post."):
+        return (
+            human in (entry["actor"], *data["to"]) or kind == "post.answer" or (kind == "post.ask" and not data["to"])
+        )
+    return not kind.startswith(NEVER_QUEUED)

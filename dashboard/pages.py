@@ -3,8 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
+from urllib.parse import quote
 
+from anyio import CapacityLimiter, to_process
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
@@ -12,8 +15,9 @@ from starlette.routing import BaseRoute, Route
 from bus.door import BadToken, Door
 from bus.http import STATUS
 from bus.logs import log_bug
-from bus.refusals import Code, Refusal, internal
+from bus.refusals import Refusal, internal
 from bus.wire import Json
+from dashboard.pace import Pace, in_turn
 from dashboard.rendering import render
 from dashboard.sessions import Sessions
 from dashboard.views import admin, artifacts, fleet, log, queue, tasks
@@ -47,10 +51,18 @@ HEADERS = {
 }
 
 
+REFRESH = "x-refresh"  # the header of a fetch that no human is waiting for
+AT_ONCE = 4  # of the pages that humans are waiting for
+
+
 class Pages:
-    def __init__(self, door: Door, sessions: Sessions) -> None:
+    def __init__(self, door: Door, sessions: Sessions, queue_pace: Pace) -> None:
         self._door = door
         self._sessions = sessions
+        self._queue_pace = queue_pace
+        self._pace = Pace()
+        self._places = asyncio.Semaphore(AT_ONCE)
+        self._drawing = CapacityLimiter(1)
 
     def routes(self) -> list[BaseRoute]:
         pages = [Route(path, partial(self._show, *page)) for path, page in PAGES.items()]
@@ -59,40 +71,50 @@ class Pages:
     async def _show(self, template: str, view: View, request: Request) -> Response:
         try:
             visit = Visit(self._door, await self._sessions.admit(request), request)
-            frame, content = await asyncio.gather(_frame(visit), _or_refusal(view(visit)))
-            if isinstance(content, Refusal):
-                return _page("refused", frame | {"refusal": content}, STATUS[content.code])
-            return _page(template, frame | content | {"page": template})
+            if template == "artifact" and "download" in request.query_params:
+                return _download(*await artifacts.file(visit))
+            async with self._turn(request, template):
+                visit.frame.update(await _frame(visit))
+                content = await _or_refusal(view(visit))
+                if isinstance(content, Refusal):
+                    return await self._drawn(
+                        "refused", visit.frame | {"refusal": content.to_json()}, STATUS[content.code]
+                    )
+                if "count" not in content and REFRESH not in request.headers:  # an open page gets it by websocket
+                    content["count"] = await queue.length(visit)
+                return await self._drawn(template, visit.frame | content)
         except BadToken:
-            return _page("signin", {}, 401)
+            return _signed_out(None, 401)
         except Refusal as refusal:
-            return _page("signin", {"refusal": refusal}, STATUS[refusal.code])
+            return _signed_out(refusal, STATUS[refusal.code])
         except Exception as bug:  # noqa: BLE001 - this is the page's supervisor
             log_bug(logging.getLogger(__name__), "showing a page", bug)
-            return _page("signin", {"refusal": internal()}, 500)
+            return _signed_out(internal(), 500)
+
+    async def _drawn(self, template: str, context: Json, status: int = 200) -> Response:
+        """In another process: agents' calls and stops share this one's event loop, and even a thread would delay it."""
+        html = await to_process.run_sync(render, template, context, limiter=self._drawing)
+        return HTMLResponse(html, status, HEADERS)
+
+    def _turn(self, request: Request, template: str) -> AbstractAsyncContextManager[None]:
+        if REFRESH not in request.headers:
+            return in_turn(self._places)
+        return (self._queue_pace if template in ("waiting", "approvals") else self._pace).turn()
 
 
 async def _sign_in(_: Request) -> Response:
-    return _page("signin", {})
+    return _signed_out(None, 200)
 
 
 async def _frame(visit: Visit) -> Json:
-    me, circles, switches, waiting = await asyncio.gather(
-        visit.ask("status"),
-        visit.every("list_circles", "circles"),
-        visit.ask("list_switches"),
-        _or_refusal(visit.ask("waiting", circle=None, limit=1)),
-    )
-    if isinstance(waiting, Refusal) and waiting.code is not Code.FORBIDDEN:
-        raise waiting
+    me = await visit.ask("status")
+    circles = await visit.every("list_circles", "circles")
     wanted = (visit.circle or "").lower()
     return {
         "me": me,
         "circles": circles,
         "circle": next((each for each in circles if wanted in (each["name"], each["id"], each["id"][:8])), None),
-        "rights": {each["name"]: each["rights"] for each in circles},
-        "stops": switches["switches"],
-        "count": 0 if isinstance(waiting, Refusal) else waiting["total"],
+        "stops": (await visit.ask("list_switches"))["switches"],
     }
 
 
@@ -103,5 +125,11 @@ async def _or_refusal(answer: Awaitable[Json]) -> Json | Refusal:
         return refusal
 
 
-def _page(template: str, context: Json, status: int = 200) -> Response:
-    return HTMLResponse(render(template, context), status, HEADERS)
+def _signed_out(refusal: Refusal | None, status: int) -> Response:
+    return HTMLResponse(render("signin", {"problem": refusal and refusal.message}), status, HEADERS)
+
+
+def _download(name: str, content: str) -> Response:
+    """As bytes, so that no browser runs what an agent wrote."""
+    saved = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2])}"}
+    return Response(content, headers=HEADERS | saved, media_type="application/octet-stream")

@@ -10,6 +10,23 @@ from bus.door import BadToken, Caller, Door, bearer
 from bus.http import json_response, refusal_response, require_same_origin
 from bus.refusals import Code, Refusal
 
+BROWSERS = {
+    "Edg": "Edge",
+    "Firefox": "Firefox",
+    "FxiOS": "Firefox",
+    "Chrom": "Chrome",
+    "CriOS": "Chrome",
+    "Safari": "Safari",
+}
+SYSTEMS = {
+    "iPhone": "iPhone",
+    "iPad": "iPad",
+    "Android": "Android",
+    "Windows": "Windows",
+    "Mac": "Mac",
+    "Linux": "Linux",
+}
+
 
 class Sessions:
     def __init__(self, door: Door) -> None:
@@ -30,7 +47,7 @@ class Sessions:
         """The link's code comes as the bearer token."""
         try:
             require_same_origin(request)
-            redeem = RedeemLink(fingerprint=tokens.fingerprint(bearer(request)))
+            redeem = RedeemLink(fingerprint=tokens.fingerprint(bearer(request)), device=_device(request))
             async with self._door.signing_in(request):
                 session = (await client.ask(self._door.bus, redeem))["session"]
         except Refusal as refusal:
@@ -49,6 +66,15 @@ class Sessions:
             return refusal_response(refusal)
         (response := json_response({})).delete_cookie(_cookie(request))
         return response
+
+
+def _device(request: Request) -> str | None:
+    """Enough to tell one's own browsers apart. Each names its ancestors too, so the order matters."""
+    agent = request.headers.get("user-agent", "")
+    browser, system = (
+        next((name for mark, name in each.items() if mark in agent), None) for each in (BROWSERS, SYSTEMS)
+    )
+    return " on ".join(filter(None, (browser, system))) or None
 
 
 def _cookie(request: HTTPConnection) -> str:

@@ -1,6 +1,6 @@
 """One view of one page by one human: what a view may ask the room."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.requests import Request
 
@@ -9,6 +9,7 @@ from bus.door import Caller, Door
 from bus.wire import Json
 
 MOST_PAGES = 25
+MOST_VALUES = 20  # of one query parameter
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,7 @@ class Visit:
     door: Door
     caller: Caller
     request: Request
+    frame: Json = field(default_factory=dict)  # what every page shows: `me`, `circles`, `circle` and `stops`
 
     @property
     def circle(self) -> str | None:
@@ -30,12 +32,15 @@ class Visit:
         here = {"circle": self.circle} if "circle" in API[op].model_fields else {}
         return await self.door.call(self.caller, API[op].parse(here | arguments))
 
-    async def every(self, op: str, field: str, /, **arguments: object) -> list[Json]:
+    def wants_each(self, name: str) -> list[str]:
+        return self.request.query_params.getlist(name)[:MOST_VALUES]
+
+    async def every(self, op: str, name: str, /, **arguments: object) -> list[Json]:
         items: list[Json] = []
         page: Json = {"next": None}
         for _ in range(MOST_PAGES):
             page = await self.ask(op, **arguments, cursor=page["next"])
-            items += page[field]
+            items += page[name]
             if not page["next"]:
                 break
         return items

@@ -1,6 +1,7 @@
 import pytest
 
 from actors.circle.rules.allowances import Quotas
+from tests.browser import chromium, desk  # noqa: F401 - fixtures
 from tests.processes import Machine
 from tests.room import open_room
 from tests.servers import running_servers

@@ -79,7 +79,7 @@ class CircleUnshared(Fact):
 
 
 class CircleSet(Fact):
-    """Settings changed; only those that did are present."""
+    """Settings changed; only those that did are present. `reset` lists those that the server's value governs again."""
 
     kind = "circle.set"
 
@@ -90,6 +90,11 @@ class CircleSet(Fact):
     tokens_per_hour: int | None = None
     retention_days: int | None = None
     consent_s: int | None = None
+    reset: list[str] | None = None
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"reset"}, exclude_none=True) | dict.fromkeys(self.reset or ())
 
 
 class RoleDefined(Fact):
@@ -484,6 +489,16 @@ class AttemptRefused(Fact):
     kind = "attempt.refused"
 
     tried: Tried
+
+
+class AgentsStopped(Fact):
+    """The human `by` stopped these agents, and left them this message. The actor is `system`."""
+
+    kind = "agents.stopped"
+    words = Note
+
+    by: str
+    agents: list[str]
 
 
 class LoopDetected(Fact):

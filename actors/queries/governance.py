@@ -29,7 +29,8 @@ async def list_tensions(reader: Reader, query: ListTensions) -> Json:
 
 async def _in_words(reader: Reader, circle: Circle, tension: Tension, names: Names) -> Json:
     objectors, proposal = circle.objectors(tension.seq), tension.proposal
-    shown = {id_: tension.objections[id_] for id_ in objectors[:SHOWN_OBJECTIONS]}
+    mine_first = sorted(objectors, key=lambda id_: id_ != reader.me.id)
+    shown = {id_: tension.objections[id_] for id_ in mine_first[:SHOWN_OBJECTIONS]}
     seqs = [tension.seq, *shown.values(), proposal.seq if proposal else 0]
     words = {seq: each for (_, seq), each in (await load_words(reader.db, [(circle.id, seq) for seq in seqs])).items()}
     line = {
@@ -44,12 +45,13 @@ async def _in_words(reader: Reader, circle: Circle, tension: Tension, names: Nam
     return (
         line
         | {
-            "state": "objected" if objectors else "adoptable" if ripe else "proposed",
+            "state": "erased" if not change else "objected" if objectors else "adoptable" if ripe else "proposed",
             "proposal": change | {"by": names.of(proposal.by, circle.id)},
             "proposal_hash": proposal.hash,
             "consent_ends_at": proposal.consent_ends_at,
             "objections": [
-                {"by": circle.members[id_].name, "text": words.get(seq, {}).get("note")} for id_, seq in shown.items()
+                {"seq": seq, "by": circle.members[id_].name, "text": words.get(seq, {}).get("note")}
+                for id_, seq in shown.items()
             ],
         }
         | ({"more_objections": len(objectors) - len(shown)} if len(objectors) > len(shown) else {})

@@ -3,12 +3,15 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from actors.brakes import Switch
 from actors.circle.rules import rights
 from actors.circle.rules.allowances import Charge, for_a_post, for_a_write
 from actors.circle.rules.meters import CIRCLE, UNUSED, millis
 from actors.issuing import require_admin
+from actors.queries.history import told
 from actors.queries.pages import fit, page, total_of
 from actors.queries.reader import Reader, Seat
+from actors.queries.sentences import audit_in_words, subject_of
 from actors.search_terms import text_of
 from actors.secret_scan import mask
 from actors.store.guardrails import METER, load_meters
@@ -21,19 +24,25 @@ from bus.wire import Json, loads
 
 async def list_switches(reader: Reader, query: ListSwitches) -> Json:
     offset = int(query.cursor or 0)
-    rows = await reader.db.rows("switch_page", reader.me.id, query.history, offset, limits.PAGE_ITEMS)
+    moderated = reader.circles_with(Right.MODERATE)
+    rows = await reader.db.rows("switch_page", reader.me.id, query.history, offset, limits.PAGE_ITEMS, moderated)
     return page("switches", rows, offset, total_of(rows))
 
 
 async def standing(reader: Reader, _: Standing) -> Json:
     """A stopped circle halts an agent's own work only if it has no other circle, or holds a claim there."""
     if switch := reader.brakes.stop(reader.me):
-        return {"stopped": True, "level": switch.level}
+        return _halted(switch)
     if stopped := reader.stopped:
         claims = await reader.db.column("circles_with_claims", reader.me.tenant, reader.me.id, None)
         if len(stopped) == len(reader.seats) or set(claims) & set(stopped):
-            return {"stopped": True, "level": "circle"}
+            return _halted(reader.brakes.stop(reader.me, stopped[0]))
     return {"stopped": False}
+
+
+def _halted(switch: Switch | None) -> Json:
+    assert switch
+    return {"stopped": True, "level": switch.level} | ({"message": switch.message} if switch.message else {})
 
 
 async def list_quarantine(reader: Reader, query: ListQuarantine) -> Json:
@@ -81,7 +90,8 @@ async def list_quotas(reader: Reader, query: ListQuotas) -> Json:
             limits_[limit.name] = {"most": limit.most, "says": limit.says}
             left[agent.name, limit.name] = limit.left(meters.get(key, UNUSED).windows.get(limit.name, ()), now_ms)
     lines = [{"name": agent.name} | {name: left[agent.name, name] for name in limits_} for agent in agents]
-    return {"limits": limits_, "turn_cap": seat.policy.turn_cap or reader.quotas.turn_cap, "left": lines}
+    usual = reader.quotas.turn_cap
+    return {"limits": limits_, "turn_cap": seat.policy.turn_cap or usual, "usual_turn_cap": usual, "left": lines}
 
 
 def _charges(reader: Reader, seat: Seat, agent: Principal) -> list[Charge]:
@@ -97,8 +107,21 @@ async def list_audit(reader: Reader, query: ListAudit) -> Json:
     cursor = int(query.cursor) if query.cursor else None
     rows = await reader.db.rows("audit_page", reader.me.tenant, me["owner"], query.identity, cursor, query.limit + 1)
     ids = [row.pop("id") for row in rows]
-    shown = fit(rows[: query.limit])
+    shown = fit(await _in_words(reader, rows[: query.limit]))
     return {"audit": shown, "next": str(ids[len(shown) - 1]) if len(shown) < len(rows) else None}
+
+
+async def _in_words(reader: Reader, rows: list[Json]) -> list[Json]:
+    """A row that points at an entry has that entry's sentence, for an admin who may read its circle."""
+    places, said = [(row.pop("target_id"), row["seq"]) for row in rows], {}
+    for circle in {circle for circle, seq in places if seq} & set(reader.circles_with(Right.READ)):
+        for line in await told(reader, circle, [seq for id_, seq in places if seq and id_ == circle]):
+            said[circle, line["seq"]] = f"{line['says']}, in {reader.seats[circle].name}"
+    return [
+        {name: value for name, value in row.items() if name != "label"}
+        | {"who": subject_of(row["identity"]), "says": said.get(place) or audit_in_words(row)}
+        for row, place in zip(rows, places, strict=True)
+    ]
 
 
 def _masked(row: Json, entry: Json) -> Json:

@@ -1,14 +1,12 @@
 """Reading a circle's log: as messages, and as the lines of an export."""
 
-from actors.chain.entry import GENESIS
 from actors.chain.export import entry_line, withheld_line
 from actors.chain.kinds import KINDS
-from actors.chain.verify import Broken, Chain
 from actors.queries.pages import fit
 from actors.queries.reader import Names, Reader, Seat
 from bus import limits
 from bus.contract.base import UNTRUSTED
-from bus.contract.posts import ExportPage, GetMessage, Read, ReadChain
+from bus.contract.posts import ExportPage, GetMessage, Read
 from bus.contract.rooms import News
 from bus.contract.sharing import BEFORE_SHARING
 from bus.identity import Right
@@ -23,30 +21,21 @@ EXPORT_ROWS = 1_000
 
 async def read(reader: Reader, query: Read) -> Json:
     seat = reader.seat(query.circle)
-    backwards = query.after is None and (query.thread is None or query.before is not None)
-    seqs = await _select(reader, seat, query, backwards)
+    backwards = reads_backwards(query)
+    seqs = await select(reader, seat, query, backwards)
     entries = fit(await messages(reader, await reader.db.rows("entries_at", seat.id, seqs[: query.limit])))
-    more = len(entries) < len(seqs)
+    return page_of(entries, len(seqs), backwards) | {"head": seat.head} | UNTRUSTED
+
+
+def reads_backwards(query: Read) -> bool:
+    return query.after is None and (query.thread is None or query.before is not None)
+
+
+def page_of(entries: list[Json], found: int, backwards: bool) -> Json:
+    """`entries` are in the direction of reading."""
+    more = len(entries) < found
     onward = {"next": {"before" if backwards else "after": entries[-1]["seq"]}} if more and entries else {}
-    return {"entries": entries[::-1] if backwards else entries, "more": more, **onward, "head": seat.head, **UNTRUSTED}
-
-
-async def read_chain(reader: Reader, query: ReadChain) -> Json:
-    if query.query:
-        raise Refusal(Code.INVALID, "To search, use the operation `read`.")
-    page, circle = await read(reader, query), reader.seat(query.circle).id
-    rows = await reader.db.rows("links_at", circle, [entry["seq"] for entry in page["entries"]])
-    proofs = {row["seq"]: {"hash": row["hash"], "thread": row["thread"], "fault": _fault(circle, row)} for row in rows}
-    return page | {"entries": [entry | proofs.get(entry["seq"], {}) for entry in page["entries"]]}
-
-
-def _fault(circle: str, row: Json) -> str | None:
-    try:
-        chain = Chain(circle, row["seq"] - 1, row["hash_before"] or GENESIS)
-        chain.extend(entry_line(row["entry"], row["hash"], row["salt"], row["words"]))
-    except Broken as broken:
-        return broken.why
-    return None
+    return {"entries": entries[::-1] if backwards else entries, "more": more, **onward}
 
 
 async def get_message(reader: Reader, query: GetMessage) -> Json:
@@ -103,10 +92,10 @@ async def messages(reader: Reader, rows: list[Json]) -> list[Json]:
     """Rows of an entry and its words, as readers see them: with names for ids, and one text as the body."""
     entries = [loads(row["entry"]) for row in rows]
     names = await reader.names(id_ for entry in entries for id_ in (entry["actor"], *_addressees(entry["data"])))
-    return [_message(entry, row, names) for entry, row in zip(entries, rows, strict=True)]
+    return [message(entry, row, names) for entry, row in zip(entries, rows, strict=True)]
 
 
-def _message(entry: Json, row: Json, names: Names) -> Json:
+def message(entry: Json, row: Json, names: Names) -> Json:
     data = entry["data"]
     details = {name: data[name] for name in DETAILS if name in data}
     if entry["kind"] == "circle.set":
@@ -138,7 +127,7 @@ def _body(words: Json) -> str | None:
     return next((words[field] for field in ("body", "title", "note", "name", "partner") if field in words), None)
 
 
-async def _select(reader: Reader, seat: Seat, query: Read, backwards: bool) -> list[int]:
+async def select(reader: Reader, seat: Seat, query: Read, backwards: bool) -> list[int]:
     """The seqs of the page, in the direction of reading, and one more if there is one."""
     after, before = query.after or 0, seat.head + 1 if query.before is None else min(query.before, seat.head + 1)
     bounds = (seat.id, chain_kind(query.kind), after, before, query.limit + 1, backwards)

@@ -6,6 +6,7 @@ from bus import limits
 from bus.wire import Json, dumps
 
 PAGE_CHARS = limits.RESULT_CHARS - 1_000  # leaves room for what surrounds a list
+HUMAN_PAGE_CHARS = limits.PAGE_BYTES // 4  # for operations that no agent has; a character can take four bytes
 
 
 def size(value: object) -> int:
@@ -21,9 +22,9 @@ def fit(items: Sequence[Json], budget: int = PAGE_CHARS, at_least: int = 1) -> l
     return list(items)
 
 
-def page(name: str, items: Sequence[Json], offset: int, total: int) -> Json:
+def page(name: str, items: Sequence[Json], offset: int, total: int, budget: int = PAGE_CHARS) -> Json:
     """A page of a list whose cursor is an offset. `items` starts at that offset."""
-    shown = fit(items[: limits.PAGE_ITEMS])
+    shown = fit(items[: limits.PAGE_ITEMS], budget)
     end = offset + len(shown)
     return {name: shown, "total": total, "next": str(end) if end < total else None}
 

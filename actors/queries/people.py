@@ -39,7 +39,7 @@ async def members(reader: Reader, query: Members) -> Json:
 
 
 def _state(reader: Reader, circle: str, member: Member, claims: int) -> str:
-    if member.kind is Kind.AGENT and reader.brakes.touch(member.id, [circle], tokens=False):
+    if member.kind is Kind.AGENT and reader.brakes.touch(member.id, [circle]):
         return "stopped"
     return "working" if claims else "free"
 
@@ -113,6 +113,6 @@ async def ping_target(reader: Reader, query: Ping) -> Json:
     if not agent or agent["kind"] != Kind.AGENT or not (shared or me["admin"] or agent["id"] == reader.me.id):
         raise Refusal(Code.NOT_FOUND, f"There is no agent {query.identity}. See: agent-room circle members")
     circles = {row["circle"]: reader.seats[row["circle"]].name for row in shared}
-    running = {id_: name for id_, name in circles.items() if not reader.brakes.touch(agent["id"], [id_], tokens=False)}
-    stopped = not running and reader.brakes.touch(agent["id"], circles, tokens=False)  # one stopped circle is not all
+    running = {id_: name for id_, name in circles.items() if not reader.brakes.touch(agent["id"], [id_])}
+    stopped = not running and reader.brakes.touch(agent["id"], circles)  # one stopped circle is not all
     return agent | {"circles": running or circles, "stopped": stopped}

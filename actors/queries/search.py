@@ -1,4 +1,4 @@
-"""Searching posts, tasks and artifacts."""
+"""Searching posts, tasks, artifacts and reservations."""
 
 import re
 
@@ -6,14 +6,17 @@ from actors.queries.log import chain_kind, messages, read
 from actors.queries.pages import fit
 from actors.queries.reader import Reader
 from actors.search_terms import terms_of, text_of
+from actors.store.circles import id_range
 from bus.contract.base import UNTRUSTED
 from bus.contract.posts import Read
 from bus.refusals import Code, Refusal
-from bus.wire import Json, loads
+from bus.wire import Json, dumps, loads
 
 RARE_HITS = 1_000
 EXCERPT_CHARS = 240
 LAST_SEQ = 2**53
+PHRASE = re.compile(r'["“„]([^"“”„]+)["”“]')
+TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){0,3}(-[0-9a-f]{12})?")
 
 
 async def read_or_search(reader: Reader, query: Read) -> Json:
@@ -22,20 +25,36 @@ async def read_or_search(reader: Reader, query: Read) -> Json:
 
 async def search(reader: Reader, query: Read) -> Json:
     """Newest first. Only one circle's seqs can be paged through."""
-    if not (terms := terms_of(query.query or "")):
-        raise Refusal(Code.INVALID, "`query` has no letter or digit. Search for a word, a ticket or a file's name.")
-    among = reader.readable(query.circle)
-    seqs = (query.after or 0, LAST_SEQ if query.before is None else query.before)
-    wanted = (among, terms, chain_kind(query.kind), *seqs, query.limit + 1)
-    hits = await reader.db.rows("search", *wanted, RARE_HITS)
-    if hits and hits[0]["hits"] == RARE_HITS:
-        hits = await reader.db.rows("search_from_the_end", *wanted)
+    hits = await find(reader, query, query.limit + 1)
     entries = fit(await _entries(reader, hits[: query.limit], query.query or ""))
     more = len(entries) < len(hits)
     if not more:
         return {"entries": entries, "more": False} | UNTRUSTED
-    onward = {"next": {"before": entries[-1]["seq"]}} if len(among) == 1 else {"notice": "For more, name a `circle`."}
+    alone = len(reader.readable(query.circle)) == 1
+    onward = {"next": {"before": entries[-1]["seq"]}} if alone else {"notice": "For more, name a `circle`."}
     return {"entries": entries, "more": True} | onward | UNTRUSTED
+
+
+async def find(reader: Reader, query: Read, most: int) -> list[Json]:
+    """The circle and seq of each hit. A task whose id is the query comes last, as what names it is newer."""
+    typed = query.query or ""
+    if not (terms := terms_of(typed)):
+        raise Refusal(Code.INVALID, "`query` has no letter or digit. Search for a word, a ticket or a file's name.")
+    among = reader.readable(query.circle)
+    seqs = (query.after or 0, LAST_SEQ if query.before is None else query.before)
+    wanted = (among, terms, chain_kind(query.kind), *seqs, most, _phrases(typed))
+    hits = await reader.db.rows("search", *wanted, RARE_HITS)
+    if hits and hits[0]["hits"] == RARE_HITS:
+        hits = await reader.db.rows("search_from_the_end", *wanted)
+    if TASK_ID.fullmatch(id_ := typed.strip().lower()) and not query.kind:
+        hits += await reader.db.rows("specs_between", among, *id_range(id_), *seqs)
+    return hits[:most]
+
+
+def _phrases(typed: str) -> list[str]:
+    """What stands between quotes, as PostgreSQL patterns for the stored JSON, in which a line break reads `\\n`."""
+    phrases = [[dumps(word).decode()[1:-1] for word in each.split()] for each in PHRASE.findall(typed)]
+    return [r"(\s|\\[nt])+".join(map(re.escape, words)) for words in phrases if len(words) > 1]
 
 
 async def _entries(reader: Reader, hits: list[Json], typed: str) -> list[Json]:
@@ -43,14 +62,17 @@ async def _entries(reader: Reader, hits: list[Json], typed: str) -> list[Json]:
     for circle in {hit["circle"] for hit in hits}:
         rows = await reader.db.rows("entries_at", circle, [hit["seq"] for hit in hits if hit["circle"] == circle])
         for row, entry in zip(rows, await messages(reader, rows), strict=True):
-            text, body = text_of(loads(row["words"])), entry["body"] or ""
-            excerpt = {} if text in body else {"excerpt": _excerpt(text.removeprefix(body), typed)}
+            excerpt = excerpt_of(loads(row["words"]), entry["body"], typed)
             found[circle, entry["seq"]] = {"circle": reader.seats[circle].name} | entry | excerpt
     return [found[hit["circle"], hit["seq"]] for hit in hits]
 
 
-def _excerpt(text: str, typed: str) -> str:
-    first = re.search("|".join(map(re.escape, typed.split())), text, re.IGNORECASE)
+def excerpt_of(words: Json, body: str | None, typed: str) -> Json:
+    """Nothing if the entry's body already shows all of its text."""
+    if (text := text_of(words)) in (body or ""):
+        return {}
+    text = text.removeprefix(body or "")
+    first = re.search("|".join(re.escape(word.strip('"“”„')) for word in typed.split()), text, re.IGNORECASE)
     start = max((first.start() if first else 0) - EXCERPT_CHARS // 3, 0)
     end = start + EXCERPT_CHARS
-    return "…"[: bool(start)] + " ".join(text[start:end].split()) + "…"[: end < len(text)]
+    return {"excerpt": "…"[: bool(start)] + " ".join(text[start:end].split()) + "…"[: end < len(text)]}

@@ -7,10 +7,12 @@ from actors.circle.rules.allowances import Quotas
 from actors.clock import Clock
 from actors.queries import (
     artifacts,
+    board,
     evidence,
     fleet,
     governance,
     guardrails,
+    history,
     inbox,
     log,
     people,
@@ -58,7 +60,7 @@ ANSWERS: dict[type[Request], Callable[[Reader, Any], Awaitable[Json]]] = {
     contract.artifacts.GetArtifact: artifacts.get_artifact,
     contract.reservations.ListReservations: reservations.list_reservations,
     contract.reservations.CheckPaths: reserved_files.check_paths,
-    contract.posts.ReadChain: log.read_chain,
+    contract.posts.ReadChain: history.read_chain,
     contract.posts.GetMessage: log.get_message,
     contract.posts.ExportPage: log.export_page,
     contract.inbox.Inbox: inbox.inbox,
@@ -66,6 +68,8 @@ ANSWERS: dict[type[Request], Callable[[Reader, Any], Awaitable[Json]]] = {
     contract.inbox.Waiting: waiting.waiting,
     contract.tasks.ListTasks: tasks.list_tasks,
     contract.tasks.GetTask: tasks.get_task,
+    contract.tasks.GetTaskInContext: board.get_task_in_context,
+    contract.tasks.GetBoard: board.get_board,
     contract.tasks.LocateTask: tasks.locate_task,
 }
 WHILE_STOPPED = (contract.guardrails.Standing, contract.inbox.OpenPointers)  # they then tell nothing else

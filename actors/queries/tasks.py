@@ -12,7 +12,7 @@ from actors.queries.reader import Reader
 from actors.store.circles import TASK, id_range, load_circles, load_words
 from bus.contract.base import UNTRUSTED
 from bus.contract.sharing import BEFORE_SHARING
-from bus.contract.tasks import OPEN_STATES, GetSpec, GetTask, ListTasks, LocateTask, State
+from bus.contract.tasks import OPEN_STATES, GetSpec, GetTask, GetTaskInContext, ListTasks, LocateTask, State
 from bus.wire import Json
 
 HISTORY = 30
@@ -42,8 +42,17 @@ async def list_tasks(reader: Reader, query: ListTasks) -> Json:
 
 
 async def get_task(reader: Reader, query: GetTask) -> Json:
+    return await in_full(reader, *await load_task(reader, query))
+
+
+async def load_task(reader: Reader, query: GetTask | GetTaskInContext) -> tuple[Circle, Task]:
     circle_id, task = await find_task(reader, reader.readable(query.circle), query.task)
     [circle] = await load_circles(reader.db, [circle_id])
+    return circle, task
+
+
+async def in_full(reader: Reader, circle: Circle, task: Task) -> Json:
+    circle_id = circle.id
     names = await reader.names(getattr(task, party) for party in (*PARTIES, *PENDING))
     pending = [
         party for party in PENDING if getattr(task, party) and (party == "delegate" or task.state is State.PROPOSED)
@@ -69,8 +78,10 @@ async def get_task(reader: Reader, query: GetTask) -> Json:
     }
     if task.spec_seq < reader.seats[circle_id].reads_from:
         result["withheld"] = BEFORE_SHARING
-    if task.submission and (cited := await reader.db.column("artifacts_cited", circle_id, task.submission)):
-        result["cites"] = cited
+    if task.submission:
+        result["delivery"] = task.submission
+        if cited := await reader.db.column("artifacts_cited", circle_id, task.submission):
+            result["cites"] = cited
     evidence = words.get((circle_id, task.submission or 0), {}).get("evidence")
     return _with_what_fits(result, evidence, task.submission, steps)
 

@@ -1,21 +1,28 @@
 """Waiting for you: the human's queue. Each item says who waits, for what, since when, and what it blocks."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from actors.circle.rules.duties import duties
+from actors.circle.rules.duties import duties, lost_predecessors
+from actors.circle.rules.state import Circle, Task
+from actors.queries.board import version
 from actors.queries.guardrails import quarantined
-from actors.queries.pages import page, total_of
+from actors.queries.pages import HUMAN_PAGE_CHARS, page, total_of
 from actors.queries.reader import Names, Reader
 from actors.queries.status import preview
 from actors.store.circles import load_circles, load_words
 from bus import limits
 from bus.contract.base import UNTRUSTED
-from bus.contract.inbox import Waiting
-from bus.identity import Right
+from bus.contract.inbox import Group, Waiting
+from bus.identity import Kind, Right
 from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
 from bus.refusals import Tried
 from bus.wire import Json
+
+STANDING_STILL = (BROKEN, Reason.ASK, Reason.LOOP, Reason.QUARANTINE)
+BLOCKING = (*STANDING_STILL, Reason.TERMINAL_OK, Reason.STRANDED, Reason.DELEGATION)
+TO_READ = (Reason.NOTE, Reason.HANDOFF, Reason.ANSWER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,35 +36,61 @@ class Item:
     blocks: tuple[str, ...] = ()
     text: str | None = None  # in place of those words
     pointers: tuple[str, ...] = ()  # if it only tells something: dismissing these clears it
+    version: str | None = None  # of an item that can change while it waits
+    keeps: tuple[str, ...] | None = None  # of a task that lost predecessors: its other ones
+
+    @property
+    def group(self) -> Group:
+        if self.what in TO_READ:
+            return Group.READ
+        return Group.BLOCKED if self.what in BLOCKING or self.blocks else Group.DECIDE
 
 
 async def waiting(reader: Reader, query: Waiting) -> Json:
     offset = int(query.cursor or 0)
-    offers, all_offers = ([], 0) if query.circle else await _offers(reader, offset + query.limit)
+    most = offset + query.limit
+    offers, all_offers = ([], 0) if query.circle else await _offers(reader, most)
     among = reader.circles_with(Right.READ) if offers else reader.readable(query.circle)
-    asks, all_asks = await _asks(reader, among, offset + query.limit)
-    held, all_held = await _quarantine(reader, among, offset + query.limit)
+    asks, all_asks = await _asks(reader, among, most)
+    held, all_held = await _quarantine(reader, among, most)
+    posts, all_posts = await _posts(reader, among, most)
     rest = await _tasks(reader, among) + await _loops(reader, among) + await _faults(reader, among)
     rest += await _proposals(reader, among) + await _attempts(reader, among)
-    items = sorted(offers + asks + held + rest, key=lambda item: (item.since, item.seq))[offset : offset + query.limit]
+    counts = Counter({Group.BLOCKED: all_asks + all_held, Group.DECIDE: all_offers, Group.READ: all_posts})
+    counts.update(item.group for item in rest)
+    items = [item for item in offers + asks + held + posts + rest if query.group in (None, item.group)]
+    items.sort(key=lambda item: (_urgency(item) if query.triage else 0, item.since, item.seq))
+    shown = await _lines(reader, items[offset:most])
+    total = counts[query.group] if query.group else counts.total()
+    groups = {group.value: counts[group] for group in Group}
+    return page("waiting", shown, offset, total, HUMAN_PAGE_CHARS) | {"groups": groups, "now": reader.now} | UNTRUSTED
+
+
+def _urgency(item: Item) -> tuple[int, bool]:
+    """An agent that stands still comes before one whose next task has yet to be let through."""
+    return list(Group).index(item.group), item.what not in STANDING_STILL
+
+
+async def _lines(reader: Reader, items: list[Item]) -> list[Json]:
     seated = [item for item in items if item.what != OFFER]
     words = await load_words(reader.db, [(item.circle, item.seq) for item in seated])
     names = await reader.names(id_ for item in seated for id_ in item.who)
-    shown = [
+    return [
         {
             "what": item.what,
+            "group": item.group,
             **_where_and_who(item, names),
             "since": item.since,
             "seq": item.seq,
             "task": item.task,
             "text": item.text or _text(words.get((item.circle, item.seq))),
             "blocks": item.blocks[:10],
+            "version": item.version or str(item.seq),
         }
         | ({"pointers": item.pointers} if item.pointers else {})
+        | ({"keeps": item.keeps} if item.keeps is not None else {})
         for item in items
     ]
-    total = all_offers + all_asks + all_held + len(rest)
-    return page("waiting", shown, offset, total) | {"now": reader.now} | UNTRUSTED
 
 
 def _where_and_who(item: Item, names: Names) -> Json:
@@ -79,17 +112,38 @@ async def _asks(reader: Reader, among: list[str], most: int) -> tuple[list[Item]
     return [Item(Reason.ASK, row["circle"], (row["author"],), row["at"], row["seq"]) for row in rows], total_of(rows)
 
 
+async def _posts(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
+    rows = await reader.db.rows("posts_to_read", reader.me.id, among, most)
+    items = [
+        Item(row["reason"], row["circle"], (row["author"],), row["at"], row["seq"], pointers=(row["id"],))
+        for row in rows
+    ]
+    return items, total_of(rows)
+
+
 async def _tasks(reader: Reader, among: list[str]) -> list[Item]:
     items = []
     for circle in await reader.circles_at_work(among):
+        dependants = defaultdict(list)
+        for task in circle.open_tasks():
+            for id_ in task.depends_on:
+                dependants[id_].append(task.id)
         for duty in duties(circle, circle.open_tasks()):
             if duty.identity == reader.me.id:
                 task = circle.tasks[duty.task]
-                since = max([task.since, *(dead.since for dead in circle.unfinished(task.depends_on) if not dead.open)])
-                blocks = tuple(dependant.id for dependant in circle.dependants(task))
-                who = (task.assignee or task.requester,)
-                items.append(Item(duty.reason, circle.id, who, since, task.spec_seq, task.id, blocks))
+                lost = {each.id: each.since for each in lost_predecessors(circle, task)}
+                since = max([task.since, *lost.values()])
+                about = duty.reason, circle.id, (_who_waits(circle, task),), since, task.spec_seq, task.id
+                keeps = tuple(id_ for id_ in task.depends_on if id_ not in lost) if lost else None
+                blocks = tuple(dependants[task.id])
+                items.append(Item(*about, blocks, version=version(circle, task), keeps=keeps))
     return items
+
+
+def _who_waits(circle: Circle, task: Task) -> str:
+    """A task that a human asked for keeps the agent waiting that it is meant for."""
+    requester = circle.members.get(task.requester)
+    return task.assignee or (task.suggested[0] if requester and requester.kind is Kind.HUMAN else task.requester)
 
 
 async def _quarantine(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
@@ -120,11 +174,17 @@ async def _attempts(reader: Reader, among: list[str]) -> list[Item]:
 async def _proposals(reader: Reader, among: list[str]) -> list[Item]:
     hosted = [id_ for id_ in reader.circles_with(Right.MANAGE) if id_ in among and not reader.seats[id_].reads_from]
     ids = await reader.db.column("circles_with_tensions", hosted)
-    return [
-        Item(ADOPTION, circle.id, (tension.proposal.by,), tension.proposal.consent_ends_at, seq)
+    ripe = [
+        (circle.id, seq, tension.proposal)
         for circle in (await load_circles(reader.db, ids) if ids else ())
         for seq, tension in circle.tensions.items()
         if tension.proposal and circle.adoptable(seq, reader.now)
+    ]
+    readable = await load_words(reader.db, [(circle, proposal.seq) for circle, _, proposal in ripe]) if ripe else {}
+    return [
+        Item(ADOPTION, circle, (proposal.by,), proposal.consent_ends_at, seq, version=proposal.hash)
+        for circle, seq, proposal in ripe
+        if (circle, proposal.seq) in readable  # an erased one cannot be adopted
     ]
 
 

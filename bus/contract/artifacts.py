@@ -33,7 +33,7 @@ def fold_artifact_name(typed: str) -> str:
 
 def _name(typed: str) -> str:
     if not ARTIFACT_NAME.fullmatch(name := fold_artifact_name(typed)):
-        raise ValueError("is no artifact's name: use up to 100 letters, digits and . _ - /, as in plan.md")
+        raise ValueError("An artifact's name has up to 100 letters, digits and . _ - /, as in plan.md")
     return name
 
 
@@ -42,7 +42,7 @@ def _as_text(value: object) -> object:
     try:
         return dumps(value).decode() if isinstance(value, dict | list) else value
     except TypeError:
-        raise ValueError("has a number, a character or a depth that would not survive: send it as a string") from None
+        raise ValueError("A number, a character or the depth would not survive as JSON. Send it as a string") from None
 
 
 def _unchanged(value: object) -> object:

@@ -17,6 +17,34 @@ REQUESTS: dict[str, type["Request"]] = {}
 UNTRUSTED = {"trust": "untrusted-agent-content"}  # part of every result that holds someone's words
 
 
+# By pydantic's type of error
+PLAIN = {
+    "missing": "Fill this in",
+    "string_pattern_mismatch": "Pass back a value that the room gave you, unchanged",
+    "string_too_long": "Use at most {max_length} characters",
+    "too_long": "Give at most {max_length}",
+    "too_short": "Give at least {min_length}",
+    "greater_than_equal": "Use a number of at least {ge}",
+    "less_than_equal": "Use a number of at most {le}",
+    **dict.fromkeys(("int_parsing", "int_from_float", "int_type"), "Use a whole number"),
+    **dict.fromkeys(("enum", "literal_error"), "Choose from {expected}"),
+}
+
+
+class BadArguments(Refusal):
+    """`by_field` has a sentence for each argument at fault, which a form can show beside its field."""
+
+    def __init__(self, message: str, by_field: dict[str, str]) -> None:
+        super().__init__(Code.INVALID, message)
+        self.by_field = by_field
+
+
+def _in_words(error: ErrorDetails) -> str:
+    if plain := PLAIN.get(error["type"]):
+        return f"{plain.format_map(error.get('ctx', {}))}."
+    return f"{error['msg'].removeprefix('Value error, ')}."
+
+
 class Request(BaseModel):
     """Declared once: its tool's schema, its API route and its page in the docs all derive from the model."""
 
@@ -41,7 +69,9 @@ class Request(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            raise Refusal(Code.INVALID, " ".join(map(cls._explain, error.errors()[:5]))) from None
+            errors = error.errors()[:5]
+            by_field = {str(each["loc"][0]): _in_words(each) for each in errors if each["loc"]}
+            raise BadArguments(" ".join(map(cls._explain, errors)), by_field) from None
 
     @classmethod
     def _left_out(cls, name: str, value: object) -> bool:
@@ -56,10 +86,7 @@ class Request(BaseModel):
             return f"Unknown argument `{where}`. This takes: {', '.join(cls.model_fields) or 'no arguments'}."
         if error["type"] == "missing":
             return f"`{where}` is required."
-        if error["type"] == "string_pattern_mismatch":
-            return f"`{where}`: pass back a value that the room gave you, unchanged."
-        message = error["msg"].removeprefix("Value error, ").replace(" after validation", "")
-        return f"`{where}`: {message}." if where else f"{message}."
+        return f"`{where}`: {_in_words(error)}" if where else _in_words(error)
 
     def routed(self) -> "Request":
         """The request that does the work. A tool that writes may have an action that only reads."""

@@ -21,6 +21,7 @@ class RedeemLink(Request):
     service = "directory"
 
     fingerprint: Hash
+    device: str | None = None
 
 
 class Account(Query):

@@ -1,16 +1,19 @@
 """Circles, their settings, and who holds which role in them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from bus.contract.base import CircleQuery, Command, Query, Request
-from bus.contract.fields import Cursor, MemberName, Name, NewName, Rights, about
+from bus.contract.fields import DISTINCT, SEPARATED, Cursor, MemberName, Name, NewName, Rights, about
 
 ClaimSeconds = Annotated[int, Field(ge=60, le=7 * 24 * 3600)]
 QuotaFactor = Annotated[int, Field(ge=1, le=10)]
 TurnCap = Annotated[int, Field(ge=4, le=100)]
 RetentionDays = Annotated[int, Field(ge=0, le=3_650)]
+Resettable = Literal[
+    "terminal_ok", "claim_s", "quota_factor", "turn_cap", "tokens_per_hour", "retention_days", "consent_s"
+]
 
 
 class Status(Query):
@@ -60,6 +63,7 @@ class SetCircle(Command):
     )
     retention_days: RetentionDays | None = about("Erases older posts; 0 keeps them", None)
     consent_s: Annotated[int, Field(ge=1, le=14 * 24 * 3600)] | None = about("How long members can object", None)
+    reset: Annotated[list[Resettable], SEPARATED, DISTINCT] = about("Settings that go back to their defaults", [])
 
 
 class ListRoles(CircleQuery):

@@ -21,7 +21,7 @@ def _cleaned(value: object) -> object:
 
 def _not_blank(text: str) -> str:
     if not text.strip():
-        raise ValueError("is empty")
+        raise ValueError("It is empty. Write something")
     return text
 
 
@@ -31,7 +31,7 @@ def _one_line(value: object) -> object:
 
 def _name(typed: str) -> str:
     if not NAME.fullmatch(name := fold_name(clean(typed))):
-        raise ValueError("is no name: use up to 32 letters a-z, digits and hyphens, starting with a letter or digit")
+        raise ValueError("A name has up to 32 letters a-z, digits and hyphens, and starts with a letter or digit")
     return name
 
 
@@ -42,7 +42,7 @@ def _qualified(typed: str) -> str:
 
 def _unreserved(name: str) -> str:
     if name in RESERVED_NAMES:
-        raise ValueError(f"{name} is reserved: choose another name")
+        raise ValueError(f"The name {name} is reserved. Choose another")
     return name
 
 
@@ -54,19 +54,19 @@ def _task(typed: str) -> str:
     """An id or its start, spelled as `str(UUID)` would spell it."""
     digits = clean(typed).strip().lower().replace("-", "")
     if not re.fullmatch(r"[0-9a-f]{8,32}", digits):
-        raise ValueError("is no task id: give the id, or at least its first 8 characters")
+        raise ValueError("Give a task's id, or at least its first 8 characters")
     return "-".join(filter(None, (digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:])))
 
 
 def _hash(typed: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{64}", digits := typed.strip().lower()):
-        raise ValueError("is no SHA-256 hash: give all 64 hex digits")
+        raise ValueError("Give all 64 hex digits of the hash")
     return digits
 
 
 def web_address(typed: str) -> str:
     if not re.fullmatch(r"(?i)https?://[^\s/?#]+\S*", typed):
-        raise ValueError("is no web address: it starts with http:// or https://, and has no spaces")
+        raise ValueError("A web address starts with http:// or https://, and has no spaces")
     return typed
 
 

@@ -26,7 +26,7 @@ class PolicyChange(BaseModel):
     @classmethod
     def _names_settings(cls, given: object) -> object:
         if isinstance(given, dict) and given.keys() - cls.model_fields.keys():
-            raise ValueError(f"a proposal can set only {', '.join(cls.model_fields)}")
+            raise ValueError(f"A proposal can set only {', '.join(cls.model_fields)}")
         return given
 
 
@@ -52,6 +52,7 @@ class Govern(Command):
     rights: Annotated[list[Annotated[Right, word()]], Field(max_length=20), SEPARATED, DISTINCT] | None = about(
         "That role's; [] ends it", None
     )
+    proposal_hash: Hash | None = about("To object: the one that you read", None)
     cursor: Cursor | None = about("For list", None)
 
     @model_validator(mode="after")
@@ -93,6 +94,15 @@ class AdoptProposal(Command):
     proposal_hash: Hash
 
 
+class WithdrawObjection(Command):
+    """Take back exactly this objection of yours, and do nothing else."""
+
+    api = True
+
+    tension: Seq
+    objection: Seq = about("Its `seq`, from `list_tensions`")
+
+
 class DropTension(Command):
     """Close a tension without adopting anything. For a Lead Link."""
 
@@ -100,3 +110,4 @@ class DropTension(Command):
 
     tension: Seq
     reason: Note | None = None
+    proposal_hash: Hash | None = about("Refuse if its proposal is no longer this one", None)

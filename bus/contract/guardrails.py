@@ -21,7 +21,7 @@ class Level(StrEnum):
 class Switching(Request):
     service = "switch"
 
-    level: Annotated[Level, word()]
+    level: Annotated[Level, word()] | None
     name: CircleRef | None = about(
         "A token's id, or an agent, circle or tenant. Your own tenant by default; none for the server", None
     )
@@ -40,7 +40,11 @@ class Stop(Switching):
 
     api = True
 
-    reason: Note
+    level: Annotated[Level, word()]
+    reason: Note = about("For other humans; agents do not see it")
+    message: Note | None = about(
+        "For the agents: in each refusal, and in their circle's log for after the resume", None
+    )
     release_claims: bool = about("Also release the claims of the agents stopped", False)
 
 
@@ -48,6 +52,15 @@ class Resume(Switching):
     """Undo a stop. Wakers catch up by themselves."""
 
     api = True
+
+    level: Annotated[Level, word()] | None = None
+    switch: Seq | None = about("The `id` from `list_switches`, in place of `level` and `name`", None)
+
+    @model_validator(mode="after")
+    def _names_one_switch(self) -> Self:
+        if (self.switch is None) == (self.level is None):
+            raise ValueError("Give either `switch`, or `level` with its `name`")
+        return self
 
 
 class ListSwitches(Query):
@@ -68,6 +81,14 @@ class ReleaseClaims(Command):
 
     holder: Id | None = None
     tenant: Id | None = None  # the one that was stopped; if it is a guest here, the host's agents keep their claims
+
+
+class TellStopped(Command):
+    """From the kill switch: keep a human's message for these agents, whom that human has stopped."""
+
+    by: Id
+    agents: list[Id]
+    message: Note
 
 
 class FlagLoop(Command):

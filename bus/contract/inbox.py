@@ -1,5 +1,6 @@
 """What waits for an identity: its pointers, and for a human the queue of decisions."""
 
+from enum import StrEnum
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -46,6 +47,14 @@ class Dismiss(Request):
         return self
 
 
+class Group(StrEnum):
+    """The parts of the queue, the most urgent first."""
+
+    BLOCKED = "blocked"  # an agent cannot go on
+    DECIDE = "decide"
+    READ = "read"
+
+
 class Waiting(CircleQuery):
     """What waits for you, oldest first, in all your circles or in one."""
 
@@ -53,3 +62,5 @@ class Waiting(CircleQuery):
 
     cursor: Cursor | None = about("`next` of the last page", None)
     limit: Limit = 100
+    triage: bool = about("By `group` first: blocked agents, then other decisions, then what is only to read", False)
+    group: Annotated[Group, word()] | None = about("Only this one", None)

@@ -21,6 +21,7 @@ class InviteMachine(Request):
         "Agents; those that do not exist are made"
     )
     ceiling: Rights | None = about("The most that the tokens may do; never more than an agent's last one", None)
+    replace: bool = about("Even if a machine is reporting under this label. Its reports end with the join", False)
 
 
 class RedeemInvite(Request):

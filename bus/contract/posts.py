@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from bus import limits
 from bus.contract.base import CircleQuery, Command
-from bus.contract.fields import CLEANED, DISTINCT, SEPARATED, Body, Limit, MemberName, Seq, about, word
+from bus.contract.fields import CLEANED, DISTINCT, SEPARATED, Body, Cursor, Limit, MemberName, Seq, TaskRef, about, word
 
 
 class PostKind(StrEnum):
@@ -17,6 +17,13 @@ class PostKind(StrEnum):
     CLAIM = "claim"
     NOTE = "note"
     ACK = "ack"
+
+
+class Topic(StrEnum):
+    POSTS = "posts"
+    DECISIONS = "decisions"
+    TASKS = "tasks"
+    REFUSALS = "refusals"
 
 
 Recipients = Annotated[list[MemberName], Field(max_length=limits.RECIPIENTS), SEPARATED, DISTINCT]
@@ -67,9 +74,15 @@ class Read(CircleQuery):
 
 
 class ReadChain(Read):
-    """The same as `read`, with each entry's hash and thread, and whether it matches its hash and the one before."""
+    """The same as `read`, with each entry as a sentence, its thread, its hash, and whether it verifies."""
 
     tool = None  # type: ignore[assignment]
+
+    topic: Annotated[Topic, word()] | None = about("Only such entries", None)
+    member: MemberName | None = about("Only this member's entries", None)
+    task: TaskRef | None = about("Only this task's entries", None)
+    around: Annotated[Seq, Field(ge=1)] | None = about("The entries on both sides of this seq", None)
+    cursor: Cursor | None = about("For the next page of a search", None)
 
 
 class GetMessage(CircleQuery):

@@ -35,7 +35,7 @@ def no_such_room() -> Refusal:
 def _repo(typed: str) -> str:
     """Credentials in an address go no further than this."""
     if not (origin := origin_named(typed)):
-        raise ValueError("is no repository: give what `git remote get-url origin` prints, or host/owner/name")
+        raise ValueError("To name a repository, give what `git remote get-url origin` prints, or host/owner/name")
     return str(origin)
 
 

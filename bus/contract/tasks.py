@@ -104,6 +104,7 @@ class UpdateTask(TaskCommand):
     criteria: Criteria | None = None
     suggested: Suggested | None = None
     depends_on: Predecessors | None = None
+    spec_hash: Hash | None = about("Refuse if it has changed", None)
 
     @model_validator(mode="after")
     def _fits_its_action(self) -> Self:
@@ -195,6 +196,7 @@ class ReviewTask(TaskCommand):
 
     verdict: Annotated[Literal["accept", "reject"], word()]
     reason: Note | None = about("Needed to reject: what to change", None)
+    delivery: Seq | None = about("The one that you checked, from room_get_task", None)
 
     @model_validator(mode="after")
     def _rejects_with_a_reason(self) -> Self:
@@ -227,6 +229,21 @@ class GetTask(CircleQuery):
     api = True
 
     task: TaskRef = about("Id, or its first 8+ characters")
+
+
+class GetTaskInContext(CircleQuery):
+    """The same as `get_task`, with all that a decision needs: what changed, related tasks, and what you `may` do."""
+
+    api = True
+
+    task: TaskRef = about("Id, or its first 8+ characters")
+    seen: Seq | None = about("Seq of the spec to compare with. By default the last approved one, else the first", None)
+
+
+class GetBoard(CircleQuery):
+    """A circle's open tasks and their predecessors, with what each depends on, and if it is ready, blocked or stuck."""
+
+    api = True
 
 
 class GetSpec(CircleQuery):

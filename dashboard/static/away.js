@@ -1,11 +1,10 @@
 // A notification when the queue grows while nobody looks. It holds a count, never content.
 
-import { say } from "./forms.js";
+import { say } from "./report.js";
 
 let count = Infinity;
 
-document.addEventListener("shown", () => {
-  const now = Number(document.getElementById("app").dataset.count);
+document.addEventListener("counted", ({ detail: now }) => {
   if (now > count && !document.hasFocus() && window.Notification?.permission === "granted") {
     const notice = new Notification("Agent Room", { body: `${now} waiting for you`, tag: "waiting", renotify: true });
     notice.onclick = () => window.focus();

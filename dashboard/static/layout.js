@@ -5,6 +5,7 @@ const HUB_H = 60;
 const GAP = 8;
 const INDENT = 24;
 const BETWEEN = 40;
+const NARROW = 700;
 export const LANES = { waiting: "Waiting", failing: "Failing", working: "Working", idle: "Idle", done: "Done" };
 
 const total = (items, size) => items.reduce((sum, item) => sum + size(item), 0);
@@ -38,7 +39,8 @@ export function graph(people, clusters, width) {
 // A lane for each machine, and a column for each state.
 export function lanes(people, clusters, width) {
   const states = Object.keys(LANES);
-  const w = Math.max(150, (width - GAP * states.length) / (states.length + 1.2));
+  if (width < NARROW) return stacked(people, clusters, width);
+  const w = (width - GAP * states.length) / (states.length + 1.2);
   const xOf = (column) => w * 1.2 + GAP + column * (w + GAP);
   let top = inRow(people, width, 0);
   const headings = states.map((state, column) => ({ text: LANES[state], x: xOf(column) + 10, y: top - 14 }));
@@ -55,4 +57,18 @@ export function lanes(people, clusters, width) {
     top = Math.max(top + HUB_H + GAP / 2, ...ends) + GAP;
   }
   return { headings, rules };
+}
+
+// With no room for columns, each state gets a heading and its nodes below it.
+function stacked(people, clusters, width) {
+  const sessions = clusters.flatMap(({ members }) => members);
+  const groups = Object.entries(LANES).map(([state, text]) => [text, sessions.filter((node) => node.lane === state), CHIP.h]);
+  const headings = [];
+  let top = inRow(people, width, 0);
+  for (const [text, nodes, h] of [...groups, ["Machines", clusters.map(({ hub }) => hub), HUB_H]].filter(([, nodes]) => nodes.length)) {
+    headings.push({ text, x: 0, y: top - 10 });
+    nodes.forEach((node, at) => Object.assign(node, { x: 0, y: top + at * (h + GAP), w: width - 1, h }));
+    top += nodes.length * (h + GAP) + BETWEEN;
+  }
+  return { headings, rules: [] };
 }

@@ -1,55 +1,98 @@
-// One websocket says when to look again. The page is then fetched, and changed in place.
+// One websocket says when what the page shows has changed. The page is then fetched, and changed in place.
 
+import { beforeFetch, foldSettled } from "./cards.js";
 import { setClock, showTimes } from "./clock.js";
+import { restoreDrafts } from "./drafts.js";
 import { morphKeepingFocus } from "./morph.js";
+import { steady } from "./steady.js";
 
-const REST_MS = 150;
+const REST_MS = { map: 1000, log: 300 };
 const RETRY_MS = [250, 500, 1000, 2000, 4000];
+const OFFLINE = "Not connected. What you see may be out of date; trying again.";
 const app = document.getElementById("app");
-const offline = document.getElementById("offline");
+const pinned = app.querySelector("[data-pin]")?.dataset.pin; // what the page showed first, and must go on showing
 let latest = Promise.resolve();
+let missed = false; // something changed while the tab was hidden
+let title = document.title.replace(/^\(\d+\) /, "");
 
 export function shown() {
   setClock(app.dataset.now);
   showTimes(app);
+  restoreDrafts();
   document.dispatchEvent(new Event("shown"));
 }
 
-// One after the other, so that an older answer never replaces a newer one. Resolves to whether it worked.
-export const refresh = () => (latest = latest.then(load).catch(() => false));
+function showCount(count = Number(document.getElementById("count").textContent)) {
+  document.getElementById("count").textContent = count || "";
+  document.title = count ? `(${count}) ${title}` : title;
+  document.dispatchEvent(new CustomEvent("counted", { detail: count }));
+}
 
-async function load() {
-  const address = location.href;
-  const response = await fetch(address, { signal: AbortSignal.timeout(20000) });
+// One after the other, so that an older answer never replaces a newer one. Resolves to whether it worked.
+// The server paces a fetch that nobody is waiting for.
+export const refresh = ({ unasked = false } = {}) => (latest = latest.then(() => load(unasked)).catch(() => false));
+
+// While someone reads the log, new entries are added and none is pushed off.
+function oldestBeingRead() {
+  const list = document.querySelector("#entries[data-grows]");
+  const reading = list && (scrollY > 0 || list.matches(":hover, :focus-within") || /[?&](at|after|thread)=/.test(location.search));
+  const seqs = [...document.querySelectorAll("#entries > li")].map((row) => Number(row.dataset.seq));
+  if (reading) return seqs.length && Math.min(...seqs);
+  return list ? null : document.getElementById("entries")?.kept;
+}
+
+async function load(unasked) {
+  const [here, address] = [location.href.split("#")[0], new URL(location.href)];
+  const keep = oldestBeingRead();
+  if (keep) address.searchParams.set("keep", (document.getElementById("entries").kept = keep));
+  if (pinned) address.searchParams.set(...pinned.split("="));
+  const special = beforeFetch(address.searchParams);
+  const response = await fetch(address, { headers: unasked ? { "X-Refresh": "1" } : {}, signal: AbortSignal.timeout(25000) });
   if (response.status === 401) location.reload();
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.getElementById("app");
   if (!fresh || response.status >= 500) return false;
-  if (address.split("#")[0] !== location.href.split("#")[0]) return true;
+  if (here !== location.href.split("#")[0]) return true;
+  if (fresh.dataset.page !== app.dataset.page) {
+    location.reload(); // as when a member is removed, or added again
+    return true;
+  }
   showTimes(fresh);
-  morphKeepingFocus(app, fresh);
-  document.title = page.title;
-  shown();
+  steady(() => {
+    morphKeepingFocus(app, fresh, special);
+    shown();
+  });
+  foldSettled();
+  title = page.title.replace(/^\(\d+\) /, "");
+  showCount();
   return true;
 }
 
 export function connect(failures = 0) {
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/live`);
+  const { watch, circle, page } = app.dataset;
+  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/live?${new URLSearchParams(circle ? { watch, circle } : { watch })}`);
+  const offline = (text) => document.getElementById("offline").textContent !== text && steady(() => (document.getElementById("offline").textContent = text));
   socket.onmessage = async ({ data }) => {
-    const { heads, changes } = JSON.parse(data);
-    const started = performance.now();
-    const matters = Object.keys(heads).length || changes.includes("other") || ["map", "members"].includes(app.dataset.page);
-    if (matters && !(await refresh())) return socket.close();
-    [failures, offline.hidden] = [0, true];
-    // A busy room gets at most a third of its time taken by one page.
-    setTimeout(() => socket.send("next"), Math.max(REST_MS, 2 * (performance.now() - started)));
+    const { heads, changes, waiting } = JSON.parse(data);
+    const matters = Object.keys(heads).length || changes.some((change) => change === "other" || watch.split(" ").includes(change));
+    if (waiting !== null) showCount(waiting);
+    missed ||= matters && document.hidden;
+    if (matters && !document.hidden && !(await refresh({ unasked: true }))) return socket.close();
+    failures = 0;
+    offline("");
+    setTimeout(() => socket.send("next"), matters ? (REST_MS[page] ?? 100) : 0);
   };
   socket.onclose = () => {
-    offline.hidden = failures === 0;
-    if (failures % RETRY_MS.length === 1) refresh(); // a refused websocket does not say why, and the page does
+    if (failures) offline(OFFLINE);
+    if (failures % RETRY_MS.length === 1) refresh({ unasked: true }); // a refused websocket does not say why, and the page does
     setTimeout(connect, RETRY_MS[failures] ?? RETRY_MS.at(-1), failures + 1);
   };
 }
+
+document.addEventListener("visibilitychange", () => {
+  if (missed && !document.hidden) refresh();
+  missed &&= document.hidden;
+});
 
 document.addEventListener("click", async (event) => {
   const link = event.target.closest("a[data-panel]");
@@ -61,4 +104,4 @@ document.addEventListener("click", async (event) => {
   await refresh();
   (document.querySelector(".panel") ?? selected)?.focus({ preventScroll: true });
 });
-addEventListener("popstate", refresh);
+addEventListener("popstate", () => refresh());

@@ -6,6 +6,7 @@ import * as layouts from "./layout.js";
 import { morphKeepingFocus } from "./morph.js";
 
 const MARGIN = 20;
+const HOLD_MS = 300;
 const CROWDED_EDGES = 40;
 const STEPS = { ArrowLeft: [-16, 0], ArrowRight: [16, 0], ArrowUp: [0, -16], ArrowDown: [0, 16] };
 const map = document.getElementById("map");
@@ -25,6 +26,15 @@ function markOf(node, staleS) {
 // A session's id lasts only as long as it runs, so a place is remembered for its agent on its machine.
 const placeOf = (node) => `${chosen.layout} ${node.identity && node.machine ? `${node.machine} ${node.identity}` : node.id}`;
 
+const movedHere = (place) => place.startsWith(`${chosen.layout} `);
+
+// Places that were chosen by hand fit one width. So with any of those, the panel shrinks the map and rearranges nothing.
+function layoutWidth() {
+  const beside = map.closest("#view").querySelector(".panel");
+  const taken = beside && getComputedStyle(beside).position === "sticky" ? beside.getBoundingClientRect().right - map.getBoundingClientRect().right : 0;
+  return map.clientWidth + (Object.keys(chosen.moved).some(movedHere) ? taken : 0);
+}
+
 function arrange({ nodes, stale_s: staleS }) {
   for (const node of nodes) {
     node.mark = markOf(node, staleS);
@@ -34,7 +44,7 @@ function arrange({ nodes, stale_s: staleS }) {
   const sessions = Map.groupBy(of("session"), (node) => node.machine);
   const clusters = of("machine").map((hub) => ({ hub, members: sessions.get(hub.name) ?? [] }));
   if (of("agent").length) clusters.push({ hub: { id: "elsewhere", kind: "group", mark: "absent", name: "Other agents" }, members: of("agent") });
-  const guides = layouts[chosen.layout](of("human"), clusters, map.clientWidth - 2 * MARGIN);
+  const guides = layouts[chosen.layout](of("human"), clusters, layoutWidth() - 2 * MARGIN);
   const shift = (node, by) => {
     const [dx, dy] = chosen.moved[placeOf(by)] ?? [0, 0];
     Object.assign(node, { x: Math.max(0, node.x + dx), y: Math.max(0, node.y + dy) });
@@ -59,10 +69,10 @@ function edgesOf({ messages, work }, placed) {
 function draw() {
   const graph = JSON.parse(map.dataset.graph);
   const { placed, clusters, headings, rules } = arrange(graph);
-  const width = Math.max(map.clientWidth, ...placed.map((node) => Math.floor(node.x + node.w + 2 * MARGIN)));
+  const width = Math.max(layoutWidth(), ...placed.map((node) => Math.floor(node.x + node.w + 2 * MARGIN)));
   const height = Math.max(...placed.map((node) => node.y + node.h)) + 2 * MARGIN;
   const branches = chosen.edges === "all" && chosen.layout === "graph" ? clusters : [];
-  const fresh = svg("svg", { width, height, viewBox: `${-MARGIN} ${-MARGIN} ${width} ${height}`, role: "group", "aria-label": "Fleet map" },
+  const fresh = svg("svg", { viewBox: `${-MARGIN} ${-MARGIN} ${width} ${height}`, role: "group", "aria-label": "Fleet map" },
     svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse", orient: "auto" },
       svg("path", { d: "M0 0L8 4L0 8z" })),
     svg("g", { id: "guides" },
@@ -78,7 +88,8 @@ function draw() {
 }
 
 function tally(placed) {
-  const marks = Map.groupBy(placed, (node) => node.mark);
+  const once = new Map(placed.map((node) => [node.mark === "waiting" ? (node.identity ?? node.id) : node.id, node])); // of an agent's sessions
+  const marks = Map.groupBy(once.values(), (node) => node.mark);
   const shown = ["waiting", "failing", "overloaded", "stopped", "stale", "working", "idle", "done"].filter((mark) => marks.has(mark));
   document.getElementById("tally").replaceChildren(...shown.map((mark) =>
     Object.assign(document.createElement("b"), { className: `tag ${mark}`, textContent: `${MARKS[mark]} ${marks.get(mark).length} ${mark}` })));
@@ -96,17 +107,24 @@ function mover(element) {
   return (dx, dy) => choose({ moved: { ...chosen.moved, [place]: [x + dx, y + dy] } });
 }
 
+// A finger drags a node sideways, or in any direction once it has rested on it. Otherwise it scrolls.
 function drag(start) {
   const element = start.target.closest(".node");
-  if (!element || start.button || start.pointerType === "touch") return; // a finger scrolls
+  if (!element || start.button) return;
   const [move, listening] = [mover(element), new AbortController()];
+  const scale = map.firstChild.viewBox.baseVal.width / map.clientWidth;
+  const stop = () => setTimeout(() => listening.abort());
   let dragged = false;
-  addEventListener("pointermove", ({ pageX, pageY }) => {
-    dragged ||= Math.hypot(pageX - start.pageX, pageY - start.pageY) > 4;
-    if (dragged) move(pageX - start.pageX, pageY - start.pageY);
+  addEventListener("pointermove", ({ pageX, pageY, timeStamp }) => {
+    const [dx, dy] = [pageX - start.pageX, pageY - start.pageY];
+    const meant = start.pointerType !== "touch" || Math.abs(dx) > Math.abs(dy) || timeStamp - start.timeStamp > HOLD_MS;
+    dragged ||= meant && Math.hypot(dx, dy) > 4;
+    if (dragged) move(dx * scale, dy * scale);
   }, listening);
+  map.addEventListener("touchmove", (event) => dragged && event.preventDefault(), { passive: false, signal: listening.signal });
   map.addEventListener("click", (click) => dragged && click.preventDefault(), listening);
-  addEventListener("pointerup", () => setTimeout(() => listening.abort()), listening);
+  addEventListener("pointerup", stop, listening);
+  addEventListener("pointercancel", stop, listening);
 }
 
 function pointAt({ target }) {
@@ -122,6 +140,7 @@ if (map) {
   setInterval(() => document.hidden || draw(), 2000); // ages grow, and silent machines turn stale
   map.addEventListener("pointerdown", drag);
   map.addEventListener("pointerover", pointAt);
+  map.addEventListener("touchmove", () => {}, { passive: false }); // or the browser would not wait for `drag`
   map.addEventListener("dragstart", (event) => event.preventDefault());
   map.addEventListener("keydown", (event) => {
     if (!event.shiftKey || !(event.key in STEPS) || !event.target.matches(".node")) return;
@@ -130,6 +149,6 @@ if (map) {
   });
   document.getElementById("tools").addEventListener("click", ({ target }) => {
     if (target.dataset.set) choose({ [target.dataset.set]: target.value });
-    if ("arrange" in target.dataset) choose({ moved: {} });
+    if ("arrange" in target.dataset) choose({ moved: Object.fromEntries(Object.entries(chosen.moved).filter(([place]) => !movedHere(place))) });
   });
 }

@@ -5,7 +5,7 @@ async function signIn() {
   if (location.pathname !== "/signin" || !code) return;
   history.replaceState(null, "", "/signin");
   const response = await fetch("/session", { method: "POST", headers: { Authorization: `Bearer ${code}` } });
-  if (response.ok) location.replace("/");
+  if (response.ok || (await fetch("/account")).ok) location.replace("/"); // a used link, in a browser that is signed in
   else document.querySelector(".refusal").textContent = (await response.json()).message;
 }
 

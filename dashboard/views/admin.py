@@ -1,22 +1,19 @@
 """Members, governance, settings, kill switches, the audit list and your own account."""
 
-import asyncio
-
 from bus.identity import Right
 from bus.wire import Json
 from dashboard.visit import Visit
 
 
 async def members(visit: Visit) -> Json:
-    people, roles, identities, me = await asyncio.gather(
-        visit.every("members", "members"), visit.ask("list_roles"), _identities(visit), visit.ask("status")
-    )
+    people, roles = await visit.every("members", "members"), await visit.ask("list_roles")
+    identities, me = await _identities(visit), visit.frame["me"]
     # In a shared circle every name ends in @tenant. Only our own lose that here, so no guest matches one of ours.
     people = [each | {"at_home": each["name"].removesuffix(f"@{me['tenant']}")} for each in people]
     return {
         "members": people,
         "roles": roles["roles"],
-        "all_rights": list(Right),
+        "all_rights": [right.value for right in Right],
         "tokens": {each["name"]: each["tokens"] for each in identities},
         "ours": [each["name"] for each in people if "@" not in each["at_home"]],
         "outsiders": sorted({each["name"] for each in identities} - {each["at_home"] for each in people}),
@@ -32,8 +29,9 @@ async def settings(visit: Visit) -> Json:
 
 
 async def switches(visit: Visit) -> Json:
-    history, identities = await asyncio.gather(
-        visit.ask("list_switches", history=True, **visit.wants("cursor")), _identities(visit)
+    history, identities = (
+        await visit.ask("list_switches", history=True, **visit.wants("cursor")),
+        await _identities(visit),
     )
     return {"history": history, "agents": [each["name"] for each in identities if each["kind"] == "agent"]}
 
@@ -44,7 +42,7 @@ async def audit(visit: Visit) -> Json:
 
 
 async def account(visit: Visit) -> Json:
-    shares = (await visit.ask("list_shares"))["shares"] if await _administers(visit) else []
+    shares = (await visit.ask("list_shares"))["shares"] if _administers(visit) else []
     return {
         "account": await visit.ask("account"),
         "access": (await visit.ask("how_to_join"))["access"],
@@ -53,8 +51,8 @@ async def account(visit: Visit) -> Json:
 
 
 async def _identities(visit: Visit) -> list[Json]:
-    return await visit.every("list_identities", "identities") if await _administers(visit) else []
+    return await visit.every("list_identities", "identities") if _administers(visit) else []
 
 
-async def _administers(visit: Visit) -> bool:
-    return "admin" in await visit.ask("status") and Right.MANAGE in visit.caller.principal.ceiling
+def _administers(visit: Visit) -> bool:
+    return "admin" in visit.frame["me"] and Right.MANAGE in visit.caller.principal.ceiling

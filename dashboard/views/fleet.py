@@ -1,11 +1,12 @@
 """The map: its nodes and edges, which the browser lays out, and the side panel of the one that is selected."""
 
-import asyncio
 from datetime import datetime
 
 from bus import limits
+from bus.contract.inbox import Group
+from bus.contract.tasks import OPEN_STATES
 from bus.wire import Json
-from dashboard.views.queue import in_full
+from dashboard.views.queue import opened, rows
 from dashboard.visit import Visit
 
 OVERLOADED_PERCENT = 90
@@ -15,13 +16,10 @@ CHART_WIDTH, CHART_HEIGHT, STEP_S = 288, 48, 300
 
 
 async def fleet_map(visit: Visit) -> Json:
-    fleet, members, queue, tasks, reservations = await asyncio.gather(
-        visit.ask("get_map"),
-        visit.every("members", "members"),
-        visit.every("waiting", "waiting", limit=200),
-        visit.every("list_tasks", "tasks", limit=200),
-        visit.every("list_reservations", "reservations"),
-    )
+    fleet, members = await visit.ask("get_map"), await visit.every("members", "members")
+    queue = [item for item in await rows(visit) if item["group"] != Group.READ]
+    tasks = [task for task in (await visit.ask("get_board"))["tasks"] if task["state"] in OPEN_STATES]
+    reservations = await visit.every("list_reservations", "reservations")
     for member in members:
         member["holds"] = [path for each in reservations if each["holder"] == member["name"] for path in each["paths"]]
     nodes = _nodes(fleet["machines"], members, queue)
@@ -38,7 +36,8 @@ async def fleet_map(visit: Visit) -> Json:
 
 def _nodes(machines: list[Json], members: list[Json], queue: list[Json]) -> list[Json]:
     """An identity shows as its sessions, or by itself if no sensor reports one."""
-    waits = {who: item["since"] for item in reversed(queue) for who in item["who"].split(", ")}
+    newest_first = sorted(queue, key=lambda item: item["since"], reverse=True)
+    waits = {who: item["since"] for item in newest_first for who in item["who"].split(", ")}
     people = {
         each["name"]: each | {"identity": each["name"], "waits_since": waits.get(each["name"])} for each in members
     }
@@ -76,16 +75,16 @@ async def _panel(visit: Visit, node: Json, nodes: list[Json], queue: list[Json],
         "node": node,
         "machine": next((each for each in nodes if each["id"] == f"machine-{label}"), None),
         "sessions": [each for each in nodes if node["kind"] == "machine" and each.get("machine") == label],
-        "queue": await in_full(visit, [item for item in queue if name in item["who"].split(", ")][:PANEL_ITEMS]),
+        "queue": await opened(visit, [item for item in queue if name in item["who"].split(", ")], PANEL_ITEMS),
         "tasks": [task for task in tasks if name and name in (task["assignee"], task["requester"])],
         "charts": [chart for field in CHARTS if load and (chart := _chart(load, field))],
     }
 
 
 def _chart(load: Json, field: str) -> Json | None:
-    """An SVG path over 24 hours. It breaks where nothing was reported, so it shows no value that was not measured."""
+    """An SVG path of each five minutes' peak. It breaks where nothing was reported, so every value is measured."""
     now = datetime.fromisoformat(load["now"])
-    ages = [((now - datetime.fromisoformat(row["at"])).total_seconds(), row[field]) for row in load["load"]]
+    ages = [((now - datetime.fromisoformat(row["at"])).total_seconds(), row["peak"][field]) for row in load["load"]]
     if not (points := [(CHART_WIDTH - int(age_s // STEP_S), value) for age_s, value in ages if value is not None]):
         return None
     (name, unit), peak = CHARTS[field], max(value for _, value in points)

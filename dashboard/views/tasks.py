@@ -1,10 +1,9 @@
-"""Tasks by state, and one task."""
+"""Tasks by state, the picture of their dependencies, and one task."""
 
-import asyncio
-
-from bus.contract.tasks import State
+from bus.contract.tasks import OPEN_STATES, State
 from bus.wire import Json
-from dashboard.views.queue import agents_in, task_in_full
+from dashboard.views.dependencies import pictures
+from dashboard.views.queue import task_in_context
 from dashboard.visit import Visit
 
 CLOSED = (State.DONE, State.REJECTED, State.CANCELLED)
@@ -14,27 +13,26 @@ COLUMNS = {
     "Claimed": (State.CLAIMED,),
     "In review": (State.SUBMITTED,),
 }
+STEPS = 50
 
 
 async def board(visit: Visit) -> Json:
-    state = visit.wants("state").get("state", State.DONE)
-    tasks, closed, agents = await asyncio.gather(
-        visit.every("list_tasks", "tasks", limit=200),
-        visit.ask("list_tasks", state=state, limit=15, **visit.wants("cursor")),
-        agents_in(visit, visit.circle),
-    )
-    columns = {name: [task for task in tasks if task["state"] in states] for name, states in COLUMNS.items()}
-    return {"columns": columns, "closed": closed, "state": state, "states": CLOSED, "agents": agents}
+    state = visit.wants("state").get("state", State.DONE.value)
+    found = await visit.ask("get_board")
+    closed = await visit.ask("list_tasks", state=state, limit=15, **visit.wants("cursor"))
+    tasks = sorted((task for task in found["tasks"] if task["state"] in OPEN_STATES), key=lambda task: task["since"])
+    return {
+        "columns": {name: [task for task in tasks if task["state"] in states] for name, states in COLUMNS.items()},
+        "titles": {task["task"]: task["title"] for task in found["tasks"] if task["state"] != State.DONE},
+        "pictures": pictures(found["tasks"]),
+        "closed": closed,
+        "state": state,
+        "states": [each.value for each in CLOSED],
+        "agents": found["agents"],
+    }
 
 
 async def task(visit: Visit) -> Json:
-    found, tasks, agents = await asyncio.gather(
-        task_in_full(visit, visit.circle, visit.request.path_params["task"]),
-        visit.every("list_tasks", "tasks", limit=200),
-        agents_in(visit, visit.circle),
-    )
-    before = await asyncio.gather(
-        *(visit.ask("get_task", task=id_) for id_ in (found["spec"] or {}).get("depends_on", ()))
-    )
-    blocks = [other for other in tasks if found["task"] in other.get("waits_for", ())]
-    return {"task": found, "predecessors": before, "blocks": blocks, "agents": agents}
+    found = await task_in_context(visit, visit.circle, visit.request.path_params["task"])
+    steps = await visit.ask("read_chain", task=found["task"], limit=STEPS, **visit.wants("before", "after"))
+    return {"task": found, "log": steps}

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated
 
+from rich.text import Text
 from typer import Argument, Exit, Option
 
 from bus import limits
@@ -32,31 +33,47 @@ def stop(
     name: Name = None,
     *,
     reason: Annotated[str, Option("--reason", metavar="TEXT", help="Other humans see it; agents do not.")],
+    message: Annotated[str | None, Option(metavar="TEXT", help="For the agents, now and after the resume.")] = None,
     release_claims: Annotated[bool, Option("--release-claims", help="Also free the tasks that they hold.")] = False,
     _json: AsJson = False,
 ) -> None:
     """Stop agents. Once this returns, nothing more of theirs is read or committed."""
     with signed_in() as api:
-        done = api.call("stop", level=level, name=name, reason=reason, release_claims=release_claims)
+        done = api.call("stop", level=level, name=name, reason=reason, message=message, release_claims=release_claims)
     _tell_this_machine()
     released = f" Claims released: {done['released']}." if release_claims else ""
     verdict = line(("Stopped" if done["changed"] else "Already stopped:", "bold red"), f" {_named(done)}.{released}")
     show(done, verdict, command(f"resume {_named(done)}", "To undo it:"))
+    if missed := done.get("message_not_kept_for"):
+        warn(f"{missed} agents get your message only in their refusals: their circles did not confirm it.")
     if done.get("circles_unconfirmed"):
         warn(f"{done['circles_unconfirmed']} circles have not confirmed the release. Run this again.")
 
 
-def resume(level: Level, name: Name = None, _json: AsJson = False) -> None:
+def resume(
+    level: Annotated[str | None, Argument(metavar="LEVEL", help="token, identity, circle, tenant or server.")] = None,
+    name: Name = None,
+    switch: Annotated[int | None, Option(metavar="ID", help="Exactly this one, as `switches` lists it.")] = None,
+    _json: AsJson = False,
+) -> None:
     """Undo a stop. Wakers catch up by themselves."""
     with signed_in() as api:
-        done = api.call("resume", level=level, name=name)
+        done = api.call("resume", level=level, name=name, switch=switch)
         still_on = api.every("list_switches", "switches")["switches"]
         say(line(("Resumed" if done["changed"] else "Was not stopped:", "bold green"), f" {_named(done)}."))
-        if done["level"] == "server" and (held := held_by_restore(still_on, api.call("status")["tenant"])):
-            still_on = [switch for switch in still_on if switch["reason"] != HELD_BY_RESTORE]
+        tenant = api.call("status")["tenant"]
+        if done["level"] == "server" and (held := held_by_restore(still_on, tenant)):
+            still_on = [each for each in still_on if each["reason"] != HELD_BY_RESTORE]
             done["held"] = let_in(api, held)
     _tell_this_machine()
-    show(done, *(command(f"resume {_named(switch)}", "Still on:") for switch in still_on))
+    show(done, *(_still_on(each, tenant) for each in still_on))
+
+
+def _still_on(switch: Json, tenant: str) -> Text:
+    """Its name means another switch in the caller's own tenant, so another tenant's goes by its id."""
+    if switch["tenant"] in (None, tenant) or switch["level"] == "tenant":
+        return command(f"resume {_named(switch)}", "Still on:")
+    return command(f"resume --switch {switch['id']}", f"Still on in {switch['tenant']}, for {_named(switch)}:")
 
 
 def switches(
@@ -66,7 +83,8 @@ def switches(
     with signed_in() as api:
         found = api.every("list_switches", "switches", history=history)
     rows = [
-        {"switch": _named(each), "stopped": f"{local_time(each['stopped_at'])} by {each['stopped_by']}"}
+        {"id": each["id"], "switch": _named(each), "tenant": each["tenant"]}
+        | {"stopped": f"{local_time(each['stopped_at'])} by {each['stopped_by']}"}
         | ({"resumed": each["resumed_at"] and local_time(each["resumed_at"])} if history else {})
         | {"reason": each["reason"]}
         for each in found["switches"]
@@ -113,11 +131,7 @@ def audit(
             most = min(count - len(found), limits.PAGE_ITEMS)
             page = api.call("list_audit", identity=identity, cursor=page["next"], limit=most)
             found += page["audit"]
-    rows = [
-        {"at": local_time(row["at"]), "who": row["identity"], "action": row["action"], "on": row["target"]}
-        | {"outcome": row["code"] or "done", "times": row["times"]}
-        for row in found
-    ]
+    rows = [{"at": local_time(row["at"]), "what": f"{row['who']} {row['says']}"} for row in found]
     show({"audit": found}, table(rows))
 
 

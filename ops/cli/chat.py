@@ -70,19 +70,19 @@ def search(
     """Search posts, tasks and artifacts, newest first, in all your circles or in one."""
     with signed_in() as api:
         found = api.call(
-            "read", query=" ".join(words).strip() or "?", kind=kind, before=before, limit=count, circle=circle
+            "read_chain", query=" ".join(words).strip() or "?", kind=kind, before=before, limit=count, circle=circle
         )
-    way = f"--before {found['next']['before']}" if "next" in found else "--circle"
+    way = f"--before {found['next']['before']}" if "before" in found.get("next", ()) else "--circle"
     more = [line((f"There is more. To go on, add {way}", "dim"))] if found["more"] else []
     show(found, *[*map(_hit, found["entries"])] or [line("Nothing was found.")], *more)
 
 
 def latest(api: Api, circle: str, count: int) -> tuple[list[Json], int]:
     """The last entries in order, and the seq of the head."""
-    page = api.call("read", circle=circle, limit=max(1, min(count, limits.PAGE_ITEMS)))
+    page = api.call("read_chain", circle=circle, limit=max(1, min(count, limits.PAGE_ITEMS)))
     entries, head = page["entries"], page["head"]
     while page["more"] and len(entries) < count:
-        page = api.call("read", circle=circle, limit=min(count - len(entries), limits.PAGE_ITEMS), **page["next"])
+        page = api.call("read_chain", circle=circle, limit=min(count - len(entries), limits.PAGE_ITEMS), **page["next"])
         entries = page["entries"] + entries
     return entries if count else [], head
 
@@ -90,20 +90,13 @@ def latest(api: Api, circle: str, count: int) -> tuple[list[Json], int]:
 def entry_text(entry: Json) -> Text:
     heading = line(
         (f"{entry['seq']:>3} {local_time(entry['at'])}  ", "dim"),
-        (entry["author"], "bold"),
-        (f" {entry['kind']}", "magenta" if "." in entry["kind"] else "cyan"),
-        f" {entry['task'][:8]}" if "task" in entry else "",
-        f" to {', '.join(entry['to'])}" if "to" in entry else "",
-        f" (re {entry['reply_to']})" if "reply_to" in entry else "",
-        f" {entry['op']}: {entry['code']}" if "op" in entry else "",
-        "".join(f" {times} {code}" for code, times in entry.get("codes", {}).items()),
-        "".join(f" {key}={str(value).lower()}" for key, value in entry.get("settings", {}).items()),
-        f" seq {', '.join(map(str, entry['seqs']))}" if "seqs" in entry else "",
-        (f" ({entry['withheld']})" if "withheld" in entry else "", "yellow"),
+        (entry["who"], "bold"),
+        f" {entry['says']}",
+        (f" (re {entry['reply_to']})" if "reply_to" in entry else "", "dim"),
+        (f" (task {entry['task'][:8]})" if "task" in entry else "", "dim"),
+        (f" ({entry['withheld'].replace('_', ' ')})" if "withheld" in entry else "", "yellow"),
     )
-    if entry["body"] is None or entry["kind"] == "role.assigned":  # whose body repeats its `to`
-        return heading
-    return Text("\n").join([heading, quoted(entry["body"])])
+    return Text("\n").join([heading, quoted(entry["quote"])]) if entry["quote"] else heading
 
 
 def _join_here() -> dict[str, str]:
@@ -145,7 +138,7 @@ def _following(api: Api, circle: str, after: int) -> Iterator[list[Json]]:
 
 def _read_on(api: Api, circle: str, after: int) -> Json | None:
     try:
-        return api.call("read", circle=circle, after=after, limit=limits.PAGE_ITEMS)
+        return api.call("read_chain", circle=circle, after=after, limit=limits.PAGE_ITEMS)
     except (Refusal, Problem) as failure:
         if isinstance(failure, Denied) or (isinstance(failure, Refusal) and failure.code is not Code.UNAVAILABLE):
             raise
@@ -177,5 +170,5 @@ def _row(circle: Json) -> Json:
         "members": circle["members"],
         "entries": circle["head"],
         "active": last and age(last["at"]),
-        "latest": last and f"{last['kind']} by {last['author']}",
+        "latest": last and f"{last['who']} {last['says']}",
     }

@@ -68,11 +68,13 @@ def list_(_json: AsJson = False) -> None:
 @app.command("set")
 def set_(
     name: Annotated[str, Argument(metavar="NAME", autocompletion=completion.circles)],
-    settings: Annotated[list[str], Argument(metavar="KEY=VALUE", help="Such as terminal_ok=false claim_s=3600.")],
+    settings: Annotated[list[str], Argument(metavar="KEY=VALUE", help="Such as claim_s=3600 turn_cap=default.")],
     _json: AsJson = False,
 ) -> None:
     """Change a circle's settings."""
-    changes = dict(map(setting, settings))
+    given = dict(map(setting, settings))
+    reset = [key for key, value in given.items() if value.lower() == "default"]
+    changes = {key: value for key, value in given.items() if key not in reset} | {"reset": reset}
     with signed_in() as api:
         result = api.call("set_circle", **changes, circle=name)
     show(result, line((result["circle"], "bold"), f" now has {_as_typed(result['settings'])}"))

@@ -1,13 +1,13 @@
 """`govern`: tensions, proposals and objections."""
 
-import json
 from typing import Annotated
 
 from rich.text import Text
 from typer import Argument, BadParameter, Option, Typer
 
+from bus.policy_words import proposal_in_words
 from bus.wire import Json
-from ops.cli.api import signed_in
+from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle, Words, separated, setting, text_or_stdin
 from ops.cli.output import can_ask, command, confirm, line, local_time, quoted, say, show
 from ops.client.problem import Problem
@@ -15,6 +15,7 @@ from ops.client.problem import Problem
 app = Typer(help="Change how a circle works: tensions, proposals, objections.")
 
 Tension = Annotated[int, Argument(metavar="SEQ", help="The tension's.")]
+ProposalHash = Annotated[str | None, Option(metavar="HASH", help="Refuse unless the proposal is still this one.")]
 
 
 @app.command("list")
@@ -49,21 +50,43 @@ def propose(
 
 
 @app.command("object")
-def object_(seq: Tension, text: Words, circle: InCircle = None, _json: AsJson = False) -> None:
+def object_(
+    seq: Tension,
+    text: Words,
+    proposal_hash: ProposalHash = None,
+    circle: InCircle = None,
+    _json: AsJson = False,
+) -> None:
     """Object to a proposal, with a reason. It cannot be adopted until you withdraw that."""
-    _govern("Your objection stands.", action="object", tension=seq, text=text_or_stdin(text), circle=circle)
+    reason = text_or_stdin(text)
+    with signed_in() as api:
+        found = _open_tension(api, seq, circle)
+    seen = proposal_hash or found.get("proposal_hash")
+    if "proposal" in found:
+        say(line(f"{found['proposal']['by']} proposes to {proposal_in_words(found['proposal'])}."))
+    _govern("Your objection stands.", action="object", tension=seq, text=reason, proposal_hash=seen, circle=circle)
 
 
 @app.command()
 def withdraw(seq: Tension, circle: InCircle = None, _json: AsJson = False) -> None:
     """Withdraw your objection if you have one, or else your tension."""
-    _govern("The {withdrawn} is withdrawn.", action="withdraw", tension=seq, circle=circle)
+    with signed_in() as api:
+        found, me = _open_tension(api, seq, circle), api.call("status")
+        mine = (me["name"], f"{me['name']}@{me['tenant']}")
+        if objection := next((each["seq"] for each in found.get("objections", ()) if each["by"] in mine), None):
+            result = api.call("withdraw_objection", tension=seq, objection=objection, circle=circle)
+        elif found["by"] in mine:
+            result = api.call("govern", action="withdraw", tension=seq, circle=circle)
+        else:
+            way = f"agent-room govern drop {seq}"
+            raise Problem(f"You have no objection here, and {found['by']} raised this tension. To close it: {way}")
+    show(result, line(f"The {result['withdrawn']} is withdrawn."))
 
 
 @app.command()
 def adopt(
     seq: Tension,
-    proposal_hash: Annotated[str | None, Option(metavar="HASH", help="Refuse unless it is still this one.")] = None,
+    proposal_hash: ProposalHash = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask. Needs --proposal-hash.")] = False,
     circle: InCircle = None,
     _json: AsJson = False,
@@ -99,6 +122,13 @@ def drop(
     show(result, line(f"Dropped tension {seq}."))
 
 
+def _open_tension(api: Api, seq: int, circle: str | None) -> Json:
+    if not (found := api.call("list_tensions", tension=seq, circle=circle)["tensions"]):
+        raise Problem(f"There is no open tension {seq}. See: agent-room govern list")
+    tension: Json = found[0]
+    return tension
+
+
 def _govern(said: str, /, **arguments: object) -> None:
     with signed_in() as api:
         result = api.call("govern", **arguments)
@@ -112,7 +142,7 @@ def _lines(tension: Json) -> list[Text]:
         quoted(tension["text"]),
     ]
     if proposal := tension.get("proposal"):
-        lines.append(line(f"  {proposal['by']} proposes: ", (_change(proposal), "bold")))
+        lines.append(line(f"  {proposal['by']} proposes to ", (proposal_in_words(proposal), "bold")))
         lines += [quoted(proposal["note"])] if "note" in proposal else []
         lines.append(
             line((f"  Consent until {local_time(tension['consent_ends_at'])}; {tension['proposal_hash']}", "dim"))
@@ -120,10 +150,3 @@ def _lines(tension: Json) -> list[Text]:
     for objection in tension.get("objections", ()):
         lines += [line((f"  {objection['by']} objects:", "yellow")), quoted(objection["text"])]
     return lines
-
-
-def _change(proposal: Json) -> str:
-    if "role" not in proposal:
-        return " ".join(f"{key}={json.dumps(value)}" for key, value in proposal.get("policy", {}).items()) or "(erased)"
-    rights = ", ".join(proposal.get("rights", ()))
-    return f"the role {proposal['role']} " + (f"has the rights {rights}" if rights else "ends")

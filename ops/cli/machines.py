@@ -36,6 +36,7 @@ def invite(
     role: Annotated[str | None, Option("--role", metavar="ROLE", help="contributor by default.")] = None,
     ceiling: Annotated[list[str] | None, Option(metavar="RIGHT,...", help="The most that its tokens may do.")] = None,
     url: Annotated[str | None, Option("--url", metavar="URL", help="The room's address as seen from there.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Even if a machine is reporting under this label.")] = False,
     _json: AsJson = False,
 ) -> None:
     """Print the command with which another machine gets its agents' tokens. It works once, for 15 minutes."""
@@ -43,7 +44,8 @@ def invite(
         raise BadParameter(f"Tokens never cross the network in clear. Use --url https{given.removeprefix('http')}")
     with signed_in() as api:
         address, seat = checked_url(url or api.url), seat_for(api, circle, role, Kind.AGENT)
-        made = api.call("invite_machine", machine=label, identities=separated(identity), ceiling=separated(ceiling))
+        agents = {"identities": separated(identity), "ceiling": separated(ceiling)}
+        made = api.call("invite_machine", machine=label, replace=replace, **agents)
         for name in made["identities"] if circle or role else made["made"] if seat else ():
             api.call("assign_role", identity=name, **seat)
     if is_loopback(address) and not url:

@@ -30,7 +30,8 @@ def post(
         )
     exit_if_held(posted, "The post")
     headline = line(f"Posted as seq {posted['seq']}.", "" if posted["recipients"] else " It wakes nobody.")
-    show(posted, headline, *map(_reached, posted["recipients"]))
+    more = [line(f"  and {posted['more_told']} more")] if "more_told" in posted else []
+    show(posted, headline, *map(_reached, posted.get("told", ())), *more)
 
 
 def answer(
@@ -45,5 +46,9 @@ def answer(
 
 
 def _reached(recipient: Json) -> Text:
+    if recipient["stopped"]:
+        return line(f"  {recipient['name']}: ", ("is stopped; it gets this after the resume", "red"))
+    if recipient["kind"] == "human":
+        return line(f"  {recipient['name']}: it is in their queue")
     asleep = ("no waker is listening; it waits in the inbox", "yellow")
     return line(f"  {recipient['name']}: ", ("a waker is listening", "green") if recipient["listening"] else asleep)

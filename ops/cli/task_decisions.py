@@ -11,7 +11,7 @@ from bus.wire import Json
 from ops.cli import completion, consent
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle, TaskId
-from ops.cli.output import ask, can_ask, line, say, show
+from ops.cli.output import ask, can_ask, confirm, line, say, show
 from ops.cli.task_view import progress_lines, spec_lines, standing
 from ops.client.problem import Problem
 
@@ -74,17 +74,25 @@ def review(
     task: TaskId,
     verdict: Annotated[Verdict | None, Argument(help="Without it, shows the evidence and asks.")] = None,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Needed to reject: what to change.")] = None,
+    delivery: Annotated[int | None, Option(metavar="SEQ", help="Refuse unless it is still this one.")] = None,
     circle: InCircle = None,
     _json: AsJson = False,
 ) -> None:
     """Sign off a delivery, or send it back."""
-    if verdict is None:
-        with signed_in() as api:
-            verdict = _judge(api.call("get_task", circle=circle, task=task))
-        if verdict is Verdict.REJECT:
-            reason = reason or ask("What must change?")
     with signed_in() as api:
-        result = api.call("review_task", circle=circle, task=task, verdict=verdict, reason=reason)
+        found = api.call("get_task_in_context", circle=circle, task=task)
+    if verdict is None:
+        verdict = _judge(found)
+    elif delivery is None and found["rejections"] and found["state"] == "submitted" and can_ask():
+        # There was an earlier delivery, and the verdict may be meant for that one.
+        say(*spec_lines(found), *progress_lines(found), line())
+        if not confirm(f"This is delivery {found['rejections'] + 1}. Is your verdict {verdict}?"):
+            raise Problem("Not reviewed. The task still waits for you.")
+    if verdict is Verdict.REJECT and not reason and can_ask():
+        reason = ask("What must change?")
+    seen = found.get("delivery") if delivery is None else delivery
+    with signed_in() as api:
+        result = api.call("review_task", circle=circle, task=task, verdict=verdict, reason=reason, delivery=seen)
     show(result, standing(result))
 
 
@@ -92,8 +100,11 @@ def _judge(task: Json) -> Verdict:
     if task["state"] != "submitted":
         raise _not_due("review", task)
     say(*spec_lines(task), *progress_lines(task), line())
+    if task["last_try"]:
+        say(line(("Rejecting this delivery cancels the task for good.", "yellow")))
     if not can_ask():
-        raise Problem(f"There is no terminal to ask on. Run: agent-room task review {task['task'][:8]} accept|reject")
+        way = f"agent-room task review {task['task'][:8]} accept|reject --delivery {task['delivery']}"
+        raise Problem(f"There is no terminal to ask on. Run: {way}")
     if (answer := ask("Type accept or reject:").lower()) not in tuple(Verdict):
         raise Problem("Not reviewed. The task still waits for you.")
     return Verdict(answer)

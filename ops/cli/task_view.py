@@ -22,6 +22,8 @@ def standing(task: Json) -> Text:
     """Where a task stands after an action."""
     if task["state"] == "proposed" and task.get("assignee"):  # the first of a shared circle's two approvals
         return line("Task ", (task["task"][:8], "bold"), f" has your approval for {task['assignee']}.")
+    if task.get("changed") is False:
+        return line(task["notice"])
     assignee = f", assigned to {task['assignee']}" if task.get("assignee") else ""
     return line("Task ", (task["task"][:8], "bold"), " is now ", state(task), f"{assignee}.")
 
@@ -57,7 +59,7 @@ def progress_lines(task: Json) -> list[Text]:
     if task["expires_at"]:
         lines += [_field("Claim ends", local_time(task["expires_at"]))]
     if task["evidence"]:
-        lines += [_field("Evidence"), *_numbered(task["evidence"])]
+        lines += [_field("Evidence", f"of the delivery at seq {task['delivery']}"), *_numbered(task["evidence"])]
     for note in task["notes"]:
         lines += [_field("Note", f"by {note['author']}, with {note['kind']}"), quoted(note["note"])]
     if left_out := task.get("left_out"):
@@ -65,12 +67,12 @@ def progress_lines(task: Json) -> list[Text]:
     return lines
 
 
-def history_lines(task: Json) -> list[Text]:
-    steps = [
-        line((f"{step['seq']:>5}  {local_time(step['at'])}", "dim"), f"  {step['kind']} by {step['author']}")
-        for step in task["history"]
+def history_lines(steps: list[Json], earlier: bool) -> list[Text]:
+    lines = [
+        line((f"{step['seq']:>5}  {local_time(step['at'])}", "dim"), f"  {step['who']} {step['says']}")
+        for step in steps
     ]
-    return [_field("History", f"after {task['earlier']} earlier steps" if task["earlier"] else ""), *steps]
+    return [_field("History", "the latest steps" if earlier else ""), *lines]
 
 
 def _field(name: str, value: str = "") -> Text:

@@ -49,7 +49,8 @@ def show_(task: TaskId, circle: InCircle = None, _json: AsJson = False) -> None:
     """Show a task's spec, evidence and history."""
     with signed_in() as api:
         found = api.call("get_task", circle=circle, task=task)
-    show(found, *spec_lines(found), *progress_lines(found), *history_lines(found))
+        log = api.call("read_chain", circle=found["circle"], task=found["task"], limit=30)
+    show(found, *spec_lines(found), *progress_lines(found), *history_lines(log["entries"], log["older"]))
 
 
 @app.command()

@@ -24,7 +24,7 @@ WAYS: dict[str, tuple[str, list[str]]] = {
     Reason.REVIEW: ("the review of task {id}", ["task review {id}"]),
     Reason.STRANDED: (
         "a way on for task {id}, which lost its predecessor or assignee",
-        ["task revise {id} --depends-on ''", "task reassign {id} NAME", "task cancel {id}"],
+        ["task revise {id} --depends-on '{keeps}'", "task reassign {id} NAME", "task cancel {id}"],
     ),
     Reason.QUARANTINE: (
         "a look at seq {seq}, which seems to hold a secret",
@@ -42,6 +42,10 @@ WAYS: dict[str, tuple[str, list[str]]] = {
         "you to look at what it tried",
         ["stop identity {name} --reason TEXT", "waiting --dismiss {seq} -c {circle}"],
     ),
+    **{
+        kind: (f"you to read its {kind}", ["waiting --dismiss {seq} -c {circle}", "answer {seq} TEXT -c {circle}"])
+        for kind in (Reason.NOTE, Reason.HANDOFF, Reason.ANSWER)
+    },
     OFFER: ("your answer to an offer to share a circle", ["share accept {circle}", "share decline {circle}"]),
     BROKEN: ("a repair or a restore: its log does not verify at seq {seq}", ["verify {circle}"]),
     Reason.LOOP: (
@@ -84,7 +88,9 @@ def _dismissible(items: list[Json], seq: int) -> list[str]:
 def _way(item: Json) -> tuple[str, list[str]]:
     what, commands = WAYS.get(item["what"], OTHER)
     fields = item | {"id": (item["task"] or "")[:8], "name": item["who"].partition("@")[0]}
-    return what.format_map(fields), [arguments.format_map(fields) for arguments in commands]
+    fields["keeps"] = ",".join(task[:8] for task in item.get("keeps", ()))
+    fitting = [arguments for arguments in commands if "keeps" in item or "{keeps}" not in arguments]
+    return what.format_map(fields), [arguments.format_map(fields) for arguments in fitting]
 
 
 def _item(item: Json, now: str) -> list[Text]:

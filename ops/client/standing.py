@@ -15,6 +15,8 @@ def ask(home: Home, identity: str, server: Server) -> str | None:
     try:
         standing = server.request("GET", "/standing", patience_s=PATIENCE_S)
         why = f"A human has stopped this {standing['level']}." if standing["stopped"] else None
+        if why and "message" in standing:
+            why += f" Their message: {standing['message']}"
     except Denied:
         why = f"The token of {identity} has ended."
     with suppress(OSError):  # a full disk must not undo the stop

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from bus.pointers import Pointer, Reason
 
 NOUNS = {
+    Reason.STOPPED: ("message about a stop", "messages about stops"),
     Reason.ASSIGNED: ("assigned task", "assigned tasks"),
     Reason.REWORK: ("task to rework", "tasks to rework"),
     Reason.REVIEW: ("review due", "reviews due"),

@@ -1,103 +1,19 @@
-"""The dashboard in real Chromium, against a real `up`, with agents that are real MCP clients."""
+"""The dashboard from end to end: the map, the queue, live updates, and text that stays text."""
 
 import itertools
-import shutil
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dashboard.pages import PAGES
-from ops.cli.agents import call_tool
-from ops.cli.api import connected
 from ops.cli.demo_fleet import MadeUpFleet
 from ops.client.credentials import save_agent_token
-from ops.client.http import Server
+from tests.browser import SPEC, aside, desk_at
 from tests.room import refused
 from tests.waiting import PATIENCE_S, until
 
 MARKUP = '<img src=x onerror=alert(1)><b id="planted">"\'{{7*7}}'
-SPEC = {
-    "type": "question",
-    "title": "Which port?",
-    "requirement": "Find it.",
-    "criteria": ["Named"],
-    "suggested": ["wren"],
-}
-numbers = itertools.count()
-expect.set_options(timeout=PATIENCE_S * 1000)
-
-
-def aside(call, *arguments):
-    """Playwright keeps an event loop on this thread."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(call, *arguments).result()
-
-
-class Desk:
-    """A tenant of its own, whose admin has the dashboard open."""
-
-    def __init__(self, machine, lead, page):
-        self.machine, self.lead, self.page, self.tokens = machine, lead, page, {}
-
-    def shop(self):
-        self.lead.call("create_circle", name="shop")
-        for name in ("kolibri", "wren"):
-            self.tokens[name] = self.lead.call("create_identity", name=name)["token"]
-            self.lead.call("assign_role", identity=name)
-
-    def call(self, agent, tool, **arguments):
-        return aside(call_tool, self.machine.url, self.tokens[agent], f"room_{tool}", arguments)
-
-    def report(self, **session):
-        usual = {
-            "id": "a" * 16,
-            "state": "idle",
-            "identity": "wren",
-            "client": "codex",
-            "since": "2026-01-02T03:04:05Z",
-        }
-        with Server.at(self.machine.url, self.lead.call("add_machine", machine="laptop")["token"]) as sensor:
-            sensor.request("POST", "/fleet", {"sessions": [usual | session], "load": {"cpu": 95}})
-
-    def go(self, path):
-        self.page.goto(self.machine.url + path)
-
-    def click(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@contextmanager
-def desk_at(machine, chromium):
-    with machine.api() as owner:
-        token = owner.api("create_tenant", name=f"t{next(numbers)}", admin="lead")["token"]
-    with connected(machine.url, token) as lead, chromium.new_context(base_url=machine.url) as context:
-        page, mishaps = context.new_page(), []
-        page.on("pageerror", mishaps.append)
-        page.on(
-            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else mishaps.append(dialog.message)
-        )
-        page.on("request", lambda request: request.url.startswith(machine.url) or mishaps.append(request.url))
-        page.on("console", lambda said: "Content Security" in said.text and mishaps.append(said.text))
-        page.goto(f"/signin#{lead.call('make_link')['code']}")
-        page.wait_for_selector("#app")
-        yield Desk(machine, lead, page)
-        assert mishaps == []
-
-
-@pytest.fixture
-def desk(running, chromium):
-    with desk_at(running, chromium) as opened:
-        yield opened
 
 
 def test_from_the_waiting_mark_to_a_stopped_agent(desk):
@@ -109,7 +25,7 @@ def test_from_the_waiting_mark_to_a_stopped_agent(desk):
     expect(page.locator(".node.overloaded")).to_contain_text("▲laptop")
     desk.call("wren", "post", kind="ask", body="May I deploy?", to="human")
     expect(page.locator(".node.waiting")).to_contain_text("‖wren")
-    assert page.title().startswith("(1) ")
+    expect(page).to_have_title("(1) Map · shop · Agent Room")
 
     save_agent_token(desk.machine.home, "wren", desk.tokens["wren"])
     waker = desk.machine.start("waker", "--identity", "wren")
@@ -126,13 +42,10 @@ def test_from_the_waiting_mark_to_a_stopped_agent(desk):
     task = desk.call("kolibri", "create_task", **SPEC)["task"]
     expect(page.locator(".card")).to_contain_text("Find it.")
     desk.call("kolibri", "update_task", task=task, action="revise", requirement="Find and open it.")
-    expect(page.get_by_text("The spec has changed")).to_be_visible()
+    expect(page.get_by_text("This has changed")).to_be_visible()
     expect(page.locator(".card")).not_to_contain_text("open it")
-    with page.expect_response("**/api/approve_task") as first:
-        desk.click("Approve")
-    assert first.value.json()["code"] == "stale_spec"
+    desk.click("Show the new version")
     expect(page.locator(".changed ins")).to_contain_text("and open")
-    expect(page.locator("[data-mark]")).to_have_count(0)
     desk.click("Approve")
     expect(page.get_by_text("Nothing to approve")).to_be_visible()
     assert desk.call("wren", "claim_task", task=task)["spec"]["requirement"] == "Find and open it."
@@ -143,7 +56,7 @@ def test_from_the_waiting_mark_to_a_stopped_agent(desk):
     expect(page.locator(".banner.stop")).to_contain_text("Enough for today")
     with refused("stopped"):
         desk.call("wren", "status")
-    desk.click("Resume")
+    desk.click("Resume", page.locator(".banner.stop"))
     expect(page.locator(".banner.stop")).to_have_count(0)
 
 
@@ -162,7 +75,7 @@ def test_an_ask_becomes_a_task_that_is_reviewed_in_the_queue_and_a_secret_is_era
     desk.call("wren", "complete_task", task=task["task"], evidence=["It works"])
     desk.click("Accept")
     desk.call("wren", "post", kind="note", body="amqp://app:hunter22@mq")
-    expect(page.get_by_text("[masked: url_password]")).to_be_visible()
+    expect(page.locator(".words").get_by_text("[masked: url_password]")).to_be_visible()
     desk.click("Erase it")
     expect(page.get_by_text("Nobody is waiting")).to_be_visible()
     assert desk.lead.call("get_task", task=task["task"])["state"] == "done"
@@ -172,14 +85,15 @@ def test_a_live_update_never_loses_typed_text_or_focus(desk):
     page = desk.page
     desk.shop()
     first, second = (desk.call("wren", "post", kind="ask", body=body)["seq"] for body in ("First?", "Second?"))
-    field = page.locator(f"#item-ask-shop-{second}").get_by_label("Your answer")
+    field = desk.card("Second?").get_by_label("Your answer")
+    expect(field).to_be_editable()
     field.press_sequentially("Half a thou")
     desk.lead.call("post", kind="answer", reply_to=first, body="Done")
     desk.call("kolibri", "post", kind="ask", body="Third?")
     expect(page.locator("article").last).to_contain_text("Third?")
     page.keyboard.type("ght")
     desk.call("kolibri", "post", kind="answer", reply_to=second, body="I know this one")
-    expect(page.locator(f"#item-ask-shop-{second}").get_by_text("dealt with elsewhere")).to_be_visible()
+    expect(desk.card("Second?").get_by_text("dealt with elsewhere: kolibri answered")).to_be_visible()
     expect(field).to_have_value("Half a thought")
     expect(field).to_be_focused()
 
@@ -222,7 +136,8 @@ def test_markup_in_every_field_stays_text_and_axe_finds_nothing_serious(desk):
     desk.call("wren", "post", kind="note", body=f"{MARKUP} amqp://app:hunter22@mq")
     tension = desk.call("wren", "govern", action="propose", text=MARKUP, policy={"turn_cap": 8})["tension"]
     desk.call("kolibri", "govern", action="object", tension=tension, text=MARKUP)
-    desk.lead.call("stop", level="identity", name="kolibri", reason=MARKUP)
+    desk.lead.call("stop", level="identity", name="kolibri", reason=MARKUP, message=MARKUP)
+    desk.task("A" * 200, depends_on=[revised["task"]])
     for content in ("First", MARKUP):
         desk.call("wren", "put_artifact", name="notes/plan.md", type="markdown", content=content)
     desk.call("wren", "reserve", paths=[MARKUP])
@@ -236,6 +151,7 @@ def test_markup_in_every_field_stays_text_and_axe_finds_nothing_serious(desk):
         for scheme, width in itertools.islice(looks, 2 if path in (paths[0], paths[-1]) else 1):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 900})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
             found = Axe().run(page).response["violations"]
             assert [(path, each["id"]) for each in found if each["impact"] in ("serious", "critical")] == []
 
@@ -266,5 +182,5 @@ def test_the_page_catches_up_after_a_restart(machine, chromium):
         server.wait()
         machine.up(port=urlsplit(machine.url).port)
         desk.call("wren", "post", kind="ask", body="Are you back?")
-        expect(desk.page.get_by_text("Are you back?")).to_be_visible()
+        expect(desk.card("Are you back?")).to_be_visible()
         expect(desk.page.locator("#offline")).to_be_hidden()

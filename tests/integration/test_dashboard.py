@@ -11,7 +11,6 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from dashboard import live
 from dashboard.pages import PAGES
-from dashboard.rendering import changes, markdown
 from ops.server.web import listen, serve_http, url_of
 from tests.room import Human, refused
 
@@ -26,8 +25,8 @@ async def browser_of(room, human):
     return browser
 
 
-def live_page(room, who, **headers):
-    return connect(f"ws{room.url[4:]}/live", additional_headers=who.headers | headers, proxy=None)
+def live_page(room, who, query=""):
+    return connect(f"ws{room.url[4:]}/live{query}", additional_headers=who.headers, proxy=None)
 
 
 @asynccontextmanager
@@ -149,7 +148,10 @@ async def test_the_webhook_is_called_once_with_counts_and_a_link(room, team):
 async def test_only_the_owners_webhook_may_have_a_private_address(room, team):
     other = await room.human("second")
     async with webhook_receiver() as (url, calls):
-        await other.set_webhook(url=url, link=room.url)
+        with refused("forbidden", "private address"):
+            await other.set_webhook(url=url, link=room.url)
+        # As for a name whose address has become a private one since.
+        await room.sql.execute("INSERT INTO webhooks (identity, url, link) VALUES ($1, $2, $2)", other.id, url)
         await team.proposed()
         room.clock.advance(seconds=61)
         await room.host.notifier.look()
@@ -161,10 +163,3 @@ async def test_the_log_says_which_entry_does_not_verify(room, team):
     seq, room.tampered = (await team.asker.post(kind="note", body="As it was"))["seq"], True
     await room.sql.execute("""UPDATE contents SET words = '{"body":"Forged"}' WHERE seq = $1""", seq)
     assert f"Seq {seq} does not verify" in (await room.http.get("/c/shop/log", headers=team.lead.headers)).text
-
-
-def test_markdown_has_no_raw_html_no_images_and_only_web_links():
-    html = markdown("# T\n<b>x</b> ![i](http://a.example/i.png) [j](javascript:alert(1)) [k](/api/stop)\n\n[n]: hidden")
-    assert not any(part in html for part in ("<b>", "<img", "<h1", 'href="javascript', 'href="/'))
-    assert "hidden" in html
-    assert changes("a <i> c", "a b c") == "a <del>b</del><ins>&lt;i&gt;</ins> c"

@@ -40,7 +40,7 @@ async def test_an_objection_outlasts_a_new_proposal_but_not_its_author(room, tea
     made = await proposed(team, tension=made["tension"], role="reader", rights="read,post")
     room.clock.advance(hours=25)
     [listed] = (await team.asker.govern(action="list"))["tensions"]
-    assert (listed["state"], listed["objections"]) == ("objected", [{"by": "other", "text": "Too narrow"}])
+    assert (listed["state"], listed["objections"]) == ("objected", [{"seq": 8, "by": "other", "text": "Too narrow"}])
     await team.lead.unassign_role(identity="other")
     assert (await team.lead.adopt_proposal(**made))["rights"] == ["post", "read"]
 

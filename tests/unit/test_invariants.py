@@ -123,6 +123,7 @@ class Run:
         post = {"kind": kind, "body": self.body(), "to": self.some([*names, "human"], kind == "handoff", 2)}
         reply = {"reply_to": seq if kind in ("answer", "ack") else None}
         paths = self.some([f"{MARKER}/**", f"{MARKER}/a", "b"], 1, 2)
+        stopped = {"by": scene.people["lena"].id, "agents": [scene.people[pick(AGENTS)].id]}
         return pick(
             [
                 *[(pick(names), "post", post | reply)] * 5,
@@ -130,6 +131,7 @@ class Run:
                 ("lena", "task_from_ask", {"from_ask": seq}),
                 (pick(AGENTS), "report_attempt", {"tried": pick(list(Tried))}),
                 ("the clock", "expire_claims", {}),
+                ("the clock", "tell_stopped", stopped | {"message": self.text()}),
                 ("lena", pick(["erase_content", "release_content", "release_content"]), {"seq": pick([seq, *held])}),
                 *[("ada", "post", {"kind": "note", "body": MARKER, "to": "bob"})] * 2,
                 ("lena", "set_circle", {"terminal_ok": self.chance(0.7)}),

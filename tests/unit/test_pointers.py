@@ -120,7 +120,7 @@ def test_the_pointer_follows_a_task_from_ask_to_sign_off(scene):
         ("claimed", "bob", "release", {"ada": ["released"]}),
         ("claimed", "lena", "reassign", {"bob": ["reassigned"], "eve": ["assigned"]}),
         ("submitted", "lena", "accept", {}),
-        ("submitted", "lena", "cancel", {}),
+        ("submitted", "lena", "cancel", {"bob": ["cancelled"]}),
         ("rework", "lena", "reassign", {"eve": ["assigned"]}),
     ],
 )

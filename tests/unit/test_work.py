@@ -129,4 +129,4 @@ def test_the_third_rejection_cancels_the_task(scene):
         scene.act(scene.bob, "complete", task)
         states.append(scene.act(scene.ada, "return", task)["state"])
     assert states == ["rework", "rework", "cancelled"]
-    assert scene.pointers() == {"lena": ["cancelled"]}
+    assert scene.pointers() == {"lena": ["cancelled"], "bob": ["cancelled"]}

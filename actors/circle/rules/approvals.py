@@ -51,9 +51,12 @@ def reassign(turn: Turn, cmd: ReassignTask) -> Json:
     assignee = assignable_to(turn.circle, task, name)
     if turn.circle.tenant_of(assignee.id) != turn.caller.tenant:
         raise Refusal(Code.FORBIDDEN, f"Only a human of their own tenant can reassign a task to {assignee.name}.")
+    if assignee.id == task.assignee:
+        notice = f"{assignee.name} already has this task, so nothing was changed."
+        return standing(turn, task.id) | {"assignee": assignee.name, "changed": False, "notice": notice}
     turn.record(kinds.TaskReassigned(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id), noted(cmd.note))
     turn.void(Void(task=task.id, spare=task.holders))  # whoever lost the claim must still learn of it
-    if (task.state is State.CLAIMED or task.delegate) and task.assignee != assignee.id:
+    if task.state is State.CLAIMED or task.delegate:
         turn.point([task.assignee], Reason.REASSIGNED, task.id)
     return standing(turn, task.id) | {"assignee": assignee.name}
 

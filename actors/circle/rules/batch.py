@@ -13,6 +13,7 @@ from actors.circle.rules.receipts import Order, Receipt, Receipts
 from actors.circle.rules.records import record_refusal
 from actors.circle.rules.rewind import rewound
 from actors.circle.rules.state import Circle
+from actors.circle.rules.telling import told
 from actors.circle.rules.turn import Addressed, Lookup, RandomBytes, Turn, Void
 from bus.contract.rooms import Enter
 from bus.contract.sharing import Share, Unshare
@@ -95,7 +96,7 @@ class Batch:
         try:
             if receipt := self.known.retried(order.key):
                 return receipt
-            result = decide(turn, order.command)
+            result = decide(turn, order.command) | told(turn, self.brakes)
         except Refusal as refusal:
             self._record(order, refusal)
             raise

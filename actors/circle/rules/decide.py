@@ -23,13 +23,14 @@ from actors.circle.rules import (
     rooms,
     sharing,
     specs,
+    telling,
     work,
 )
 from actors.circle.rules.turn import Turn
 from bus.contract import circles, guardrails, tasks
 from bus.contract.artifacts import PutArtifact
 from bus.contract.base import Command
-from bus.contract.governance import AdoptProposal, DropTension, Govern
+from bus.contract.governance import AdoptProposal, DropTension, Govern, WithdrawObjection
 from bus.contract.machines import ReportAttempt, Touch
 from bus.contract.posts import Post
 from bus.contract.reservations import EndReservations, Reserve
@@ -59,6 +60,7 @@ RULES: dict[type[Command], Callable[[Turn, Any], Json]] = {
     guardrails.EraseContent: moderation.erase,
     guardrails.ExpireQuarantine: moderation.expire_quarantine,
     guardrails.ReleaseClaims: work.release_claims,
+    guardrails.TellStopped: telling.tell_stopped,
     guardrails.FlagLoop: loops.flag_loop,
     guardrails.SumUpRefusals: records.sum_up_refusals,
     PutArtifact: artifacts.put,
@@ -72,6 +74,7 @@ RULES: dict[type[Command], Callable[[Turn, Any], Json]] = {
     tasks.DeclineDelegation: delegation.decline,
     Govern: governance.govern,
     AdoptProposal: governance.adopt,
+    WithdrawObjection: governance.withdraw_objection,
     DropTension: governance.drop,
     Share: sharing.share,
     Unshare: sharing.unshare,

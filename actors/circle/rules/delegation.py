@@ -13,7 +13,7 @@ from bus.wire import Json
 
 
 def delegate(turn: Turn, cmd: UpdateTask) -> Json:
-    task = begin(turn, cmd.task, Action.DELEGATE)
+    task = begin(turn, cmd.task, Action.DELEGATE, cmd.spec_hash)
     to = assignable_to(turn.circle, task, cmd.to or "")
     if to.id == turn.actor:
         raise Refusal(Code.INVALID, "`to` names you. Name the agent that should take over.")

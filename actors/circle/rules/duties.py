@@ -34,6 +34,10 @@ def claimable(circle: Circle, task: Task) -> bool:
     )
 
 
+def lost_predecessors(circle: Circle, task: Task) -> list[Task]:
+    return [predecessor for predecessor in circle.unfinished(task.depends_on) if not predecessor.open]
+
+
 def _has_able_assignee(circle: Circle, task: Task) -> bool:
     return circle.may(task.assignee, Right.CLAIM) and sides.reads(circle, task.assignee, task.spec_seq)
 
@@ -65,7 +69,7 @@ def _move(circle: Circle, task: Task) -> tuple[Reason, list[str]] | None:
         return Reason.REWORK if task.state is State.REWORK else Reason.ASSIGNED, assignee
     approvers = sides.humans(circle, Right.APPROVE, sides.reading(circle, task))
     menders = sides.humans(circle, Right.APPROVE, sides.involved(circle, task))
-    if any(not predecessor.open for predecessor in circle.unfinished(task.depends_on)):
+    if lost_predecessors(circle, task):
         return Reason.STRANDED, menders + assignee
     if task.state is State.PROPOSED:
         return Reason.APPROVAL, [id_ for id_ in approvers if circle.tenant_of(id_) != circle.endorsing_tenant(task)]

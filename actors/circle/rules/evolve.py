@@ -38,7 +38,7 @@ def _changes(circle: Circle, entry: Entry, words: Json) -> dict[str, Any]:
         case kinds.TensionFact():
             return {"tensions": circle.tensions | {fact.tension: _governed(circle.tensions[fact.tension], entry)}}
         case kinds.CircleSet():
-            return {"policy": replace(circle.policy, **fact.model_dump(exclude_none=True))}
+            return {"policy": replace(circle.policy, **fact.changes)}
         case kinds.RoleDefined():
             role = Role(fact.role, words["name"], frozenset(fact.rights))
             return {"custom_roles": circle.custom_roles | {role.id: role}}

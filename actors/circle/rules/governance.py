@@ -10,7 +10,7 @@ from actors.circle.rules.state import Tension
 from actors.circle.rules.turn import Turn, Void
 from bus import limits
 from bus.contract.circles import DefineRole, EndRole, SetCircle
-from bus.contract.governance import AdoptProposal, DropTension, Govern
+from bus.contract.governance import AdoptProposal, DropTension, Govern, WithdrawObjection
 from bus.identity import HUMAN_ONLY, Right
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal, listing
@@ -54,6 +54,7 @@ def propose(turn: Turn, cmd: Govern) -> Json:
 def object_(turn: Turn, cmd: Govern) -> Json:
     if not (proposal := (tension := _open(turn, cmd.tension)).proposal):
         raise Refusal(Code.WRONG_STATE, "This tension has no proposal to object to. Post a note instead.")
+    _require_seen(tension, cmd.proposal_hash)
     turn.record(kinds.ObjectionRaised(tension=tension.seq), noted(cmd.text))
     turn.void(Void(identity=turn.actor, seq=tension.seq))
     turn.void(Void(seq=tension.seq, reason=Reason.OBJECTION))
@@ -65,13 +66,24 @@ def withdraw(turn: Turn, cmd: Govern) -> Json:
     """Your objection if you have one, or else the tension. Only its author can take an objection back."""
     tension = _open(turn, cmd.tension)
     if turn.actor in tension.objections:
-        turn.record(kinds.ObjectionWithdrawn(tension=tension.seq), noted(cmd.text))
-        turn.void(Void(identity=turn.actor, seq=tension.seq))
-        if not turn.circle.objectors(tension.seq):
-            turn.void(Void(seq=tension.seq, reason=Reason.OBJECTION))
-        return {"tension": tension.seq, "withdrawn": "objection"}
+        return _take_back(turn, tension, cmd.text)
     _close(turn, _runs(turn, tension), cmd.text)
     return {"tension": tension.seq, "withdrawn": "tension"}
+
+
+def withdraw_objection(turn: Turn, cmd: WithdrawObjection) -> Json:
+    turn.require(Right.GOVERN)
+    if (tension := _open(turn, cmd.tension)).objections.get(turn.actor) != cmd.objection:
+        raise Refusal(Code.STALE_SPEC, "That objection of yours no longer stands, so nothing was withdrawn.")
+    return _take_back(turn, tension, None)
+
+
+def _take_back(turn: Turn, tension: Tension, reason: str | None) -> Json:
+    turn.record(kinds.ObjectionWithdrawn(tension=tension.seq), noted(reason))
+    turn.void(Void(identity=turn.actor, seq=tension.seq))
+    if not turn.circle.objectors(tension.seq):
+        turn.void(Void(seq=tension.seq, reason=Reason.OBJECTION))
+    return {"tension": tension.seq, "withdrawn": "objection"}
 
 
 def drop(turn: Turn, cmd: DropTension) -> Json:
@@ -79,6 +91,7 @@ def drop(turn: Turn, cmd: DropTension) -> Json:
     tension = _open(turn, cmd.tension)
     if sides.of(turn.circle, turn.actor) != turn.circle.tenant:  # the host adopts proposals, so it may decline any
         sides.require_own(turn.circle, turn.actor, tension.by, tension.seq)
+    _require_seen(tension, cmd.proposal_hash)
     _close(turn, tension, cmd.reason)
     return {"tension": cmd.tension, "state": "dropped"}
 
@@ -89,8 +102,7 @@ def adopt(turn: Turn, cmd: AdoptProposal) -> Json:
     circle, proposal = turn.circle, (tension := _open(turn, cmd.tension)).proposal
     if proposal is None or proposal.seq not in turn.lookup.words:
         raise Refusal(Code.WRONG_STATE, "This tension has no proposal, or it was erased. Someone must propose again.")
-    if proposal.hash != cmd.proposal_hash:
-        raise Refusal(Code.STALE_SPEC, "The proposal is not the one that you saw. Look at it again, then decide.")
+    _require_seen(tension, cmd.proposal_hash)
     if objectors := [circle.members[id_].name for id_ in circle.objectors(tension.seq)]:
         raise Refusal(Code.BLOCKED, f"An objection stands, by {listing(objectors)}. Only they can withdraw it.")
     if turn.now < proposal.consent_ends_at:
@@ -134,6 +146,11 @@ def _open(turn: Turn, seq: int | None) -> Tension:
     if turn.actor not in tension.objections:  # an objection can always be withdrawn
         sides.require_readable(turn.circle, turn.actor, tension.newest_seq, f"Tension {seq}")
     return tension
+
+
+def _require_seen(tension: Tension, proposal_hash: str | None) -> None:
+    if proposal_hash not in (None, tension.proposal and tension.proposal.hash):
+        raise Refusal(Code.STALE_SPEC, "The proposal is not the one that you saw. Look at it again, then decide.")
 
 
 def _runs(turn: Turn, tension: Tension) -> Tension:

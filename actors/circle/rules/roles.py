@@ -1,10 +1,12 @@
 """Founding a circle, its settings, and its roles."""
 
+from dataclasses import asdict
+
 from actors.chain import kinds
 from actors.chain.words import Named
 from actors.circle.rules import sides
 from actors.circle.rules.rights import BUILT_IN, LEAD_LINK, Role
-from actors.circle.rules.state import Member
+from actors.circle.rules.state import Member, Policy
 from actors.circle.rules.turn import Turn, Void
 from bus import limits
 from bus.contract.circles import AssignRole, DefineRole, EndRole, SetCircle, UnassignRole
@@ -24,10 +26,12 @@ def set_circle(turn: Turn, cmd: SetCircle) -> Json:
     if cmd.terminal_ok is False and turn.circle.policy.terminal_ok and turn.caller.browser:
         way = f"agent-room circle set {turn.circle.name} terminal_ok=false"
         raise Refusal(Code.FORBIDDEN, f"A browser cannot waive the terminal ok. Run: {way}")
-    wanted = cmd.model_dump(include=set(kinds.CircleSet.model_fields), exclude_none=True)
+    usual = asdict(Policy(retention_days=limits.ROOM_RETENTION_DAYS if turn.circle.found else 0))
+    wanted = {name: usual[name] for name in cmd.reset} | cmd.model_dump(include=set(usual), exclude_none=True)
     if changed := {name: value for name, value in wanted.items() if getattr(turn.circle.policy, name) != value}:
-        turn.record(kinds.CircleSet(**changed))
-    return {"circle": turn.circle.name, "settings": turn.circle.policy}
+        reset = [name for name, value in changed.items() if value is None]
+        turn.record(kinds.CircleSet.model_validate(changed | {"reset": reset or None}))
+    return {"circle": turn.circle.name, "settings": turn.circle.policy, "changed": bool(changed)}
 
 
 def define_role(turn: Turn, cmd: DefineRole) -> Json:

@@ -65,7 +65,7 @@ def propose_from_ask(turn: Turn, cmd: TaskFromAsk) -> Json:
 
 
 def revise(turn: Turn, cmd: UpdateTask) -> Json:
-    task = begin(turn, cmd.task, Action.REVISE)
+    task = begin(turn, cmd.task, Action.REVISE, cmd.spec_hash)
     old = {name: value for name, value in turn.lookup.words.get(task.spec_seq, {}).items() if name in SPEC_FIELDS}
     private = sides.before_sharing(turn.circle, task.spec_seq)
     kept = {"type": task.type, "depends_on": list(task.depends_on)} | ({} if private else old)

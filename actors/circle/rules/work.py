@@ -43,13 +43,13 @@ def update(turn: Turn, cmd: UpdateTask) -> Json:
 
 
 def renew(turn: Turn, cmd: UpdateTask) -> Json:
-    task = begin(turn, cmd.task, Action.RENEW)
+    task = begin(turn, cmd.task, Action.RENEW, cmd.spec_hash)
     turn.record(kinds.TaskRenewed(task=task.id, claim_s=turn.circle.policy.claim_s))
     return standing(turn, task.id)
 
 
 def release(turn: Turn, cmd: UpdateTask) -> Json:
-    task = begin(turn, cmd.task, Action.RELEASE)
+    task = begin(turn, cmd.task, Action.RELEASE, cmd.spec_hash)
     turn.record(kinds.TaskReleased(task=task.id), noted(cmd.reason))
     turn.point([task.requester], Reason.RELEASED, task.id)
     return standing(turn, task.id)
@@ -90,6 +90,8 @@ def review(turn: Turn, cmd: ReviewTask) -> Json:
     if turn.actor in task.holders:
         raise Refusal(Code.FORBIDDEN, "You have held this task's claim, so its review falls to the Lead Link.")
     assert task.submission is not None
+    if cmd.delivery not in (None, task.submission):
+        raise Refusal(Code.STALE_SPEC, "The task has a newer delivery than the one that you checked. Check that one.")
     if cmd.verdict == "accept":
         done = kinds.TaskDone(task=task.id, spec_hash=task.spec_hash, submission=task.submission)
         turn.record(done, noted(cmd.reason))
@@ -102,7 +104,7 @@ def review(turn: Turn, cmd: ReviewTask) -> Json:
 
 
 def cancel(turn: Turn, cmd: UpdateTask) -> Json:
-    task = begin(turn, cmd.task, Action.CANCEL)
+    task = begin(turn, cmd.task, Action.CANCEL, cmd.spec_hash)
     _cancel(turn, task, cmd.reason)
     return standing(turn, task.id)
 
@@ -113,4 +115,5 @@ def _cancel(turn: Turn, task: Task, reason: str | None) -> None:
     # An asker who has seen no delivery would otherwise sleep on, waiting for one.
     asker = task.requester if task.from_ask and not task.submission and task.requester != task.assignee else None
     leads = sides.humans(turn.circle, Right.APPROVE, sides.reading(turn.circle, task))
-    turn.point([*leads, asker], Reason.CANCELLED, task.id)
+    worker = task.assignee if task.state in (State.CLAIMED, State.SUBMITTED) else None
+    turn.point([*leads, asker, worker], Reason.CANCELLED, task.id)

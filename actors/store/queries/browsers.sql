@@ -5,8 +5,8 @@ WITH swept AS (DELETE FROM links WHERE expires_at < $4) INSERT INTO links VALUES
 -- name: redeem_link
 -- Deleting the link is what makes it single-use. The session lasts no longer than the token that asked for it.
 WITH taken AS (DELETE FROM links WHERE fingerprint = $1 AND expires_at > $2 RETURNING token)
-INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at, issuer, issued_at)
-SELECT t.identity, $3, t.ceiling, t.id, least(t.ends_at, $4), t.issuer, t.issued_at
+INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at, issuer, issued_at, device)
+SELECT t.identity, $3, t.ceiling, t.id, least(t.ends_at, $4), t.issuer, t.issued_at, $5
 FROM taken JOIN tokens t ON t.id = taken.token
 WHERE coalesce(t.ends_at > $2, true) RETURNING identity
 
@@ -17,7 +17,8 @@ UPDATE tokens SET ends_at = $4 WHERE id IN (
 -- name: account
 SELECT
     to_jsonb(ARRAY(
-        SELECT jsonb_build_object('id', left(id::text, 8), 'since', created_at, 'ends_at', ends_at, 'this', id = $2)
+        SELECT jsonb_build_object('id', left(id::text, 8), 'since', created_at, 'ends_at', ends_at, 'this', id = $2,
+            'device', device)
         FROM tokens WHERE identity = $1 AND parent IS NOT NULL AND ends_at > $3 ORDER BY created_at DESC)) AS browsers,
     (SELECT to_jsonb(w) FROM (SELECT url, called_at, outcome FROM webhooks WHERE identity = $1) w) AS webhook
 

@@ -28,7 +28,8 @@ SELECT i.admin, i.owner, t.name AS tenant FROM identities i JOIN tenants t ON t.
 -- name: identity_named
 SELECT i.id, i.kind, i.owner,
     (SELECT ceiling FROM tokens WHERE identity = i.id AND parent IS NULL ORDER BY created_at DESC LIMIT 1) AS ceiling,
-    EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > now(), true)) AS has_token
+    EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > now(), true)) AS has_token,
+    (SELECT machine FROM tokens WHERE identity = i.id AND machine IS NOT NULL ORDER BY created_at DESC LIMIT 1) AS machine
 FROM identities i WHERE i.tenant = $1 AND i.name = $2
 
 -- name: owner

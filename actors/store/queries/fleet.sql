@@ -4,6 +4,9 @@ UPDATE machines SET sensor = gen_random_uuid(), fingerprint = $2 WHERE id = $1
 -- name: machine_named
 SELECT id FROM machines WHERE tenant = $1 AND name = $2
 
+-- name: reports_since
+SELECT true FROM machines WHERE tenant = $1 AND name = $2 AND reported_at > $3
+
 -- name: rename_machine
 UPDATE machines SET name = $2 WHERE id = $1
 
@@ -12,10 +15,11 @@ UPDATE machines SET name = $2 WHERE id = $1
 UPDATE tokens SET ends_at = $2, machine = NULL WHERE machine = $1 RETURNING identity
 
 -- name: delete_machine
-DELETE FROM machines WHERE id = $1
+-- Its audit rows keep its label.
+WITH labelled AS (UPDATE audit SET label = $2 WHERE target = $1) DELETE FROM machines WHERE id = $1
 
 -- name: report_fleet
--- Returns nothing if the sensor's token has been replaced. A minute keeps its last load.
+-- Returns nothing if the sensor's token has been replaced. A minute keeps its highest load.
 WITH reported AS (
     UPDATE machines SET reported_at = $3, sessions = $4, load = $5 WHERE id = $1 AND sensor = $2 RETURNING id
 ), kept AS (
@@ -23,7 +27,8 @@ WITH reported AS (
     SELECT id, date_trunc('minute', $3::timestamptz), l.cpu, l.ram, l.tokens_per_minute
     FROM reported, jsonb_populate_record(NULL::machine_load, $5) l WHERE $5 IS NOT NULL
     ON CONFLICT (machine, minute) DO UPDATE
-    SET cpu = excluded.cpu, ram = excluded.ram, tokens_per_minute = excluded.tokens_per_minute)
+    SET cpu = greatest(machine_load.cpu, excluded.cpu), ram = greatest(machine_load.ram, excluded.ram),
+        tokens_per_minute = greatest(machine_load.tokens_per_minute, excluded.tokens_per_minute))
 SELECT id FROM reported
 
 -- name: sweep_load
@@ -35,7 +40,8 @@ ORDER BY reported_at IS NULL, name LIMIT $2
 
 -- name: load_of
 SELECT date_bin('5 minutes', minute, 'epoch') AS at, round(avg(cpu)::numeric, 1)::float AS cpu,
-    round(avg(ram)::numeric, 1)::float AS ram, avg(tokens_per_minute)::integer AS tokens_per_minute
+    round(avg(ram)::numeric, 1)::float AS ram, avg(tokens_per_minute)::integer AS tokens_per_minute,
+    jsonb_build_object('cpu', max(cpu), 'ram', max(ram), 'tokens_per_minute', max(tokens_per_minute)) AS peak
 FROM machine_load WHERE machine = $1 AND minute >= $2 GROUP BY 1 ORDER BY 1
 
 -- name: recent_posts

@@ -11,8 +11,8 @@ SELECT pull_brakes()
 -- name: stop
 -- With its audit row, in one round trip. Returns nothing if this switch is already on.
 WITH added AS (
-    INSERT INTO switches (level, target, name, tenant, identity, reason, stopped_by)
-    SELECT $1, $2, $3, $4, $5, $6, $7 FROM pull_brakes() ON CONFLICT DO NOTHING RETURNING *
+    INSERT INTO switches (level, target, name, tenant, identity, reason, stopped_by, message)
+    SELECT $1, $2, $3, $4, $5, $6, $7, $8 FROM pull_brakes() ON CONFLICT DO NOTHING RETURNING *
 ), audited AS (
     INSERT INTO audit (at, tenant, identity, action, target)
     SELECT stopped_at, tenant, stopped_by, 'stop_' || level, target FROM added)
@@ -21,14 +21,19 @@ SELECT id FROM added
 -- name: resume
 -- The last round of reminders starts again, because it has passed over the pointers that the switch withheld.
 WITH ended AS (
-    UPDATE switches SET resumed_at = clock_timestamp(), resumed_by = $2, resumed_epoch = epoch FROM pull_brakes() AS epoch
-    WHERE resumed_at IS NULL AND target IS NOT DISTINCT FROM $1 RETURNING switches.*
+    UPDATE switches SET resumed_at = clock_timestamp(), resumed_by = $2, resumed_epoch = epoch, message = NULL
+    FROM pull_brakes() AS epoch
+    WHERE resumed_at IS NULL AND target IS NOT DISTINCT FROM $1 AND id = coalesce($3, id) RETURNING switches.*
 ), restarted AS (
     UPDATE reminders SET position = 0 WHERE after_s = (SELECT max(after_s) FROM reminders) AND EXISTS (SELECT FROM ended)
 ), audited AS (
     INSERT INTO audit (at, tenant, identity, action, target)
     SELECT resumed_at, tenant, resumed_by, 'resume_' || level, target FROM ended)
 SELECT id FROM ended
+
+-- name: switch
+SELECT s.level, s.target AS id, s.name, s.tenant, s.identity, me.owner AS by_owner FROM switches s, identities me
+WHERE s.id = $1 AND me.id = $2 AND (me.owner OR coalesce(s.tenant = me.tenant, true))
 
 -- name: switch_targets
 -- What a name can mean at a level, with the caller's rank and the circles whose moderators may throw the switch.
@@ -50,8 +55,12 @@ SELECT me.admin, me.owner, target.* FROM identities me LEFT JOIN LATERAL (
 
 -- name: switch_page
 -- A tenant's and the server's, newest first; all tenants' for the owner.
-SELECT s.level, s.name, t.name AS tenant, s.reason, stopper.name AS stopped_by, s.stopped_at,
-    resumer.name AS resumed_by, s.resumed_at, count(*) OVER () AS total
+-- $5 lists the circles that the caller moderates.
+SELECT s.id, s.level, s.name, (SELECT name FROM identities WHERE id = s.identity) AS agent, t.name AS tenant, s.reason,
+    s.message, stopper.name AS stopped_by, s.stopped_at, resumer.name AS resumed_by, s.resumed_at,
+    me.owner OR (s.level <> 'server' AND (me.admin OR s.target = ANY ($5::uuid[]) OR EXISTS (
+        SELECT FROM members WHERE identity = s.identity AND circle = ANY ($5)))) AS may_resume,
+    count(*) OVER () AS total
 FROM identities me, switches s LEFT JOIN tenants t ON t.id = s.tenant
 JOIN identities stopper ON stopper.id = s.stopped_by LEFT JOIN identities resumer ON resumer.id = s.resumed_by
 WHERE me.id = $1 AND ($2 OR s.resumed_at IS NULL) AND (me.owner OR s.level = 'server' OR (s.tenant = me.tenant AND (
@@ -66,6 +75,16 @@ SELECT i.tenant, i.id FROM identities i
 WHERE i.kind = 'agent' AND i.id = coalesce($2, i.id) AND EXISTS (
     SELECT FROM inbox p JOIN circles c ON c.id = p.circle
     WHERE p.identity = i.id AND c.id = coalesce($3, c.id) AND coalesce($1, c.tenant) IN (c.tenant, c.partner))
+
+-- name: agents_by_one_circle
+-- In the same kind of scope. Each agent stands under one of its circles: an unshared, named one, if it has that.
+SELECT circle, array_agg(identity) AS agents FROM (
+    SELECT DISTINCT ON (m.identity) m.identity, m.circle
+    FROM members m JOIN identities i ON i.id = m.identity JOIN circles c ON c.id = m.circle
+    WHERE i.kind = 'agent' AND NOT c.closed AND i.id = coalesce($2, i.id) AND c.id = coalesce($3, c.id)
+        AND ($3 IS NOT NULL OR i.tenant = coalesce($1, i.tenant))
+    ORDER BY m.identity, c.partner IS NOT NULL, c.found, c.name) chosen
+GROUP BY circle
 
 -- name: circles_with_claims
 -- In the same kind of scope.
@@ -118,7 +137,7 @@ FROM inbox i JOIN entries e USING (circle, seq)
 WHERE i.identity = $1 AND i.reason = 'attempt' AND i.circle = ANY ($2::uuid[]) GROUP BY 1, 2
 
 -- name: audit
-INSERT INTO audit (at, tenant, identity, action, target) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO audit (at, tenant, identity, action, target, label) VALUES ($1, $2, $3, $4, $5, $6)
 
 -- name: audit_refusals
 INSERT INTO audit (at, tenant, identity, action, code, times)
@@ -127,10 +146,11 @@ ON CONFLICT (at, identity, action, code) WHERE code IS NOT NULL DO UPDATE SET ti
 
 -- name: audit_page
 -- A tenant's rows, and for the owner also those that belong to none.
-SELECT a.id, a.at, i.name AS identity, a.action, a.code, a.times,
+SELECT a.id, a.at, i.name AS identity, a.action, a.code, a.times, a.seq, a.label, a.target AS target_id,
     coalesce((SELECT name FROM identities WHERE id = a.target), (SELECT name FROM circles WHERE id = a.target),
         (SELECT name FROM tenants WHERE id = a.target), (SELECT name FROM machines WHERE id = a.target),
-        left(a.target::text, 8)) AS target
+        (SELECT name FROM identities WHERE id = (SELECT identity FROM tokens WHERE id = a.target)),
+        a.label, left(a.target::text, 8)) AS target
 FROM audit a LEFT JOIN identities i ON i.id = a.identity
 WHERE (a.tenant = $1 OR ($2 AND a.tenant IS NULL)) AND ($3::text IS NULL OR i.name = $3)
     AND a.id < coalesce($4, 9223372036854775807)

@@ -4,6 +4,16 @@
 UNION ALL
 (SELECT seq FROM entries WHERE $6 AND circle = $1 AND kind = $2 AND seq > $3 AND seq < $4 ORDER BY seq DESC LIMIT $5)
 
+-- name: seqs_of_kinds
+-- The same for several kinds, and perhaps one actor $7. An entry's bytes begin with its actor, since its keys are sorted.
+SELECT seq FROM unnest($2::text[]) AS wanted (kind), LATERAL (
+    (SELECT seq FROM entries WHERE NOT $6 AND circle = $1 AND kind = wanted.kind AND seq > $3 AND seq < $4
+        AND starts_with(entry, '{"actor":"' || coalesce($7, '')) ORDER BY seq LIMIT $5)
+    UNION ALL
+    (SELECT seq FROM entries WHERE $6 AND circle = $1 AND kind = wanted.kind AND seq > $3 AND seq < $4
+        AND starts_with(entry, '{"actor":"' || coalesce($7, '')) ORDER BY seq DESC LIMIT $5)) found
+ORDER BY CASE WHEN $6 THEN -seq ELSE seq END LIMIT $5
+
 -- name: seqs_of_thread
 -- The same for the thread that holds seq $7; here the kind is optional.
 WITH root AS (SELECT coalesce(thread, seq) AS seq FROM entries WHERE circle = $1 AND seq = $7)
@@ -48,11 +58,27 @@ SELECT circle, seq, author, at, count(*) OVER () AS total FROM (
     UNION SELECT circle, seq, author, at FROM shown_asks WHERE circle = ANY ($3::uuid[]) AND at <= $4 AND author <> $1
 ) asks ORDER BY at, seq LIMIT $5
 
+-- name: posts_to_read
+-- Notes, handoffs and answers that point at a human.
+SELECT i.id, i.circle, i.seq, i.reason, e.entry::jsonb ->> 'actor' AS author, i.at, count(*) OVER () AS total
+FROM inbox i JOIN entries e USING (circle, seq)
+WHERE i.identity = $1 AND i.reason IN ('note', 'handoff', 'answer') AND i.circle = ANY ($2::uuid[])
+ORDER BY i.at, i.seq LIMIT $3
+
 -- name: links_at
--- Links as an export has them, each with the hash before it.
-SELECT e.seq, e.thread, e.entry, encode(e.hash, 'hex') AS hash, encode(c.salt, 'hex') AS salt, c.words,
-    (SELECT encode(hash, 'hex') FROM entries WHERE circle = $1 AND seq = e.seq - 1) AS hash_before
-FROM entries e LEFT JOIN shown_contents c USING (circle, seq) WHERE e.circle = $1 AND e.seq = ANY ($2::bigint[])
+-- Links as an export has them, in the order asked for, each with the hash before it and what became of its thread.
+SELECT e.seq, e.thread, e.entry, encode(e.hash, 'hex') AS hash, encode(c.salt, 'hex') AS salt, c.words, c.quarantined,
+    c.before_sharing, (SELECT encode(hash, 'hex') FROM entries WHERE circle = $1 AND seq = e.seq - 1) AS hash_before,
+    (SELECT count(*) FROM entries WHERE circle = $1 AND thread = e.seq) AS replies,
+    EXISTS (SELECT FROM shown_asks WHERE circle = $1 AND seq = e.seq) AS open
+FROM unnest($2::bigint[]) WITH ORDINALITY AS wanted (seq, place) JOIN entries e ON e.circle = $1 AND e.seq = wanted.seq
+LEFT JOIN shown_contents c ON c.circle = $1 AND c.seq = wanted.seq ORDER BY wanted.place
+
+-- name: role_names
+-- Of all the custom roles that the circle has had.
+SELECT DISTINCT e.entry::jsonb #>> '{data,role}' AS id, c.words::jsonb ->> 'name' AS name
+FROM entries e JOIN shown_contents c USING (circle, seq)
+WHERE e.circle = $1 AND e.kind = 'role.defined' AND c.words IS NOT NULL
 
 -- name: quarantine_of_tenant
 -- The one statement that reads quarantined words. It gives only those that the tenant $2 moderates: in a shared circle,

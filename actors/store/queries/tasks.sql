@@ -19,3 +19,24 @@ JOIN tasks t USING (id) ORDER BY t.position DESC
 SELECT e.entry, c.words, c.quarantined, c.before_sharing, count(*) OVER () AS total
 FROM entries e LEFT JOIN shown_contents c USING (circle, seq)
 WHERE e.task = $1 ORDER BY e.seq DESC LIMIT $2
+
+-- name: titles
+SELECT t.id, c.words::jsonb ->> 'title' AS title FROM tasks t
+JOIN shown_contents c ON c.circle = t.circle AND c.seq = t.spec_seq WHERE t.circle = $1 AND t.id = ANY ($2::uuid[])
+
+-- name: seqs_of_task
+-- The first between two seqs, counted from the end if $5.
+SELECT seq FROM entries WHERE task = $1 AND seq > $2 AND seq < $3 ORDER BY CASE WHEN $5 THEN -seq ELSE seq END LIMIT $4
+
+-- name: task_steps
+-- Who took a task's latest steps, and which spec to compare with: that at $2, or the last approved, or the first.
+WITH steps AS (SELECT seq, kind, entry::jsonb ->> 'actor' AS actor FROM entries WHERE task = $1 AND kind <> 'task.renewed'),
+specs AS (SELECT * FROM steps WHERE kind IN ('task.proposed', 'task.revised')),
+approved AS (SELECT max(seq) AS seq FROM specs WHERE seq < (SELECT max(seq) FROM steps WHERE kind = 'task.approved'))
+SELECT (SELECT actor FROM specs ORDER BY seq DESC LIMIT 1) AS written_by,
+    (SELECT actor FROM steps WHERE kind = 'task.submitted' ORDER BY seq DESC LIMIT 1) AS delivered_by,
+    (SELECT actor FROM steps WHERE kind = 'task.rework' ORDER BY seq DESC LIMIT 1) AS returned_by,
+    (SELECT max(seq) FROM steps WHERE kind = 'delegation.asked') AS delegation,
+    coalesce((SELECT seq FROM specs WHERE seq = $2), approved.seq, (SELECT min(seq) FROM specs)) AS earlier_spec,
+    CASE WHEN approved.seq IS NULL THEN 'first' ELSE 'approved' END AS earlier_was
+FROM approved

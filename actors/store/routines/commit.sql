@@ -24,11 +24,24 @@ BEGIN
         delegate = excluded.delegate, endorser = excluded.endorser, endorsed_for = excluded.endorsed_for;
 END $$;
 
+-- The audit list points at each entry by which a human changed a role or a setting. Joining and leaving are not such.
+CREATE OR REPLACE FUNCTION audit_entries(here uuid, after bigint, is_room boolean) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO audit (at, tenant, identity, action, target, seq)
+    SELECT (e.json ->> 'at')::timestamptz, i.tenant, i.id, e.kind, here, e.seq
+    FROM (SELECT seq, kind, entry::jsonb AS json FROM entries WHERE circle = here AND seq > after) e
+    JOIN identities i ON i.id = nullif(e.json ->> 'actor', 'system')::uuid AND i.kind = 'human'
+    WHERE (e.kind LIKE 'role.%' OR e.kind = 'circle.set') AND i.id::text IS DISTINCT FROM e.json #>> '{data,identity}'
+        AND NOT (is_room AND (after = 0 OR e.kind = 'role.assigned'))
+    ORDER BY e.seq;
+END $$;
+
 -- Writes a decided batch in one round trip, or nothing if what it was decided on has changed since.
 CREATE OR REPLACE FUNCTION commit_batch(batch jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     here uuid := batch ->> 'circle';
     agent_posts bigint;
+    governed boolean;
     erased bigint[];
 BEGIN
     -- The fence. Its row lock also puts two actors of one circle in line.
@@ -57,8 +70,13 @@ BEGIN
         INSERT INTO entries (circle, seq, entry, hash)
         SELECT here, seq, entry, decode(hash, 'hex')
         FROM jsonb_to_recordset(batch -> 'entries') AS e (seq bigint, entry text, hash text)
-        RETURNING CASE WHEN kind LIKE 'post.%' THEN (entry::jsonb ->> 'actor')::uuid END AS author)
-    SELECT count(*) INTO agent_posts FROM added WHERE (SELECT kind FROM identities WHERE id = author) = 'agent';
+        RETURNING kind, CASE WHEN kind LIKE 'post.%' THEN (entry::jsonb ->> 'actor')::uuid END AS author)
+    SELECT count(*) FILTER (WHERE (SELECT i.kind FROM identities i WHERE id = author) = 'agent'),
+        bool_or(kind LIKE 'role.%' OR kind = 'circle.set')
+    INTO agent_posts, governed FROM added;
+    IF governed THEN
+        PERFORM audit_entries(here, (batch ->> 'expected_head')::bigint, (batch ->> 'found')::boolean);
+    END IF;
     IF agent_posts > 0 THEN
         PERFORM count_posts(here, agent_posts, (batch ->> 'backstop')::bigint);
     END IF;

@@ -24,7 +24,9 @@ BEGIN
         'since', since,
         'switches', ARRAY(
             SELECT jsonb_build_object(
-                'level', felt_as, 'target', felt_by, 'identity', identity, 'resumed_epoch', resumed_epoch)
+                'level', felt_as, 'target', felt_by, 'resumed_epoch', resumed_epoch, 'message', message,
+                'identity', CASE WHEN level <> 'token' OR EXISTS (
+                    SELECT FROM tokens WHERE id = s.target AND coalesce(ends_at > now(), true)) THEN identity END)
             FROM (SELECT * FROM switches WHERE resumed_at IS NULL OR resumed_epoch > since) s,
             LATERAL (
                 SELECT s.level AS felt_as, s.target AS felt_by WHERE coalesce(s.tenant = of_tenant, true)

@@ -1,0 +1,120 @@
+"""Tasks for a human who decides: one with all that bears on it, and how the open ones depend on each other."""
+
+from graphlib import TopologicalSorter
+
+from actors.circle.rules import duties, sides
+from actors.circle.rules.lifecycle import Action, begin
+from actors.circle.rules.state import Circle, Task
+from actors.circle.rules.turn import Lookup, Turn
+from actors.queries import tasks
+from actors.queries.reader import Reader
+from actors.store.circles import load_words
+from bus import limits
+from bus.contract.base import UNTRUSTED
+from bus.contract.tasks import GetBoard, GetTaskInContext, State
+from bus.identity import Right
+from bus.refusals import Refusal
+from bus.wire import Json
+
+
+async def get_board(reader: Reader, query: GetBoard) -> Json:
+    circle = await reader.circle(query.circle)
+    ordered = [circle.tasks[id_] for id_ in _predecessors_first(circle)]
+    progress: dict[str, str] = {}
+    for task in ordered:
+        progress[task.id] = _progress(circle, task, progress)
+    readable = [task for task in ordered if sides.reads(circle, reader.me.id, task.spec_seq)]
+    shown = [task for task in readable if task.open] + [task for task in readable if not task.open][: limits.OPEN_TASKS]
+    known = {task.id for task in shown}
+    lines = [
+        line
+        | {"progress": progress[task.id], "for": line["assignee"] or _first_suggested(circle, task)}
+        | {"depends_on": [id_ for id_ in task.depends_on if task.open and id_ in known]}
+        for task, line in zip(shown, await tasks.summaries(reader, [(circle.id, task) for task in shown]), strict=True)
+    ]
+    return {"tasks": lines, "agents": _assignable(circle)} | UNTRUSTED
+
+
+async def get_task_in_context(reader: Reader, query: GetTaskInContext) -> Json:
+    circle, task = await tasks.load_task(reader, query)
+    result = await tasks.in_full(reader, circle, task)
+    [steps] = await reader.db.rows("task_steps", task.id, query.seen)
+    seqs = task.submission, task.rework_seq, steps["earlier_spec"], steps["delegation"]
+    found = await load_words(reader.db, [(circle.id, seq) for seq in seqs if seq])
+    evidence, sent_back, before, delegation = (found.get((circle.id, seq or 0), {}) for seq in seqs)
+    names = await reader.names(steps[who] for who in ("written_by", "returned_by", "delivered_by"))
+    written_by, returned_by, delivered_by = (
+        names.of(steps[who], circle.id) for who in ("written_by", "returned_by", "delivered_by")
+    )
+    changed = task.state is State.PROPOSED and before and steps["earlier_spec"] != task.spec_seq
+    return result | {
+        "version": version(circle, task),
+        "spec_seq": task.spec_seq,
+        "written_by": written_by,
+        "before": before if changed else None,
+        "before_was": "seen" if steps["earlier_spec"] == query.seen else steps["earlier_was"],
+        "evidence": evidence.get("evidence"),
+        "delivered_by": delivered_by,
+        "sent_back": {"by": returned_by, "reason": sent_back.get("note")} if task.rework_seq else None,
+        "delegation_note": delegation.get("note"),
+        "last_try": task.rejections + 1 >= limits.REJECTIONS or circle.closed,
+        "predecessors": await _lines(reader, circle, [circle.tasks[id_] for id_ in task.depends_on if task.open]),
+        "dependants": await _lines(reader, circle, circle.dependants(task)),
+        "agents": _assignable(circle),
+        "may": _allowed(reader, circle, task, result["spec"]),
+    }
+
+
+def version(circle: Circle, task: Task) -> str:
+    """It changes with all that a decision on this task rests on, and not with a renewal of its claim."""
+    people = ((id_ or "")[:8] for id_ in (task.assignee, task.delegate, task.endorser))
+    lost = len(duties.lost_predecessors(circle, task)) if task.open else 0
+    marks = (task.spec_seq, task.state, task.submission or 0, lost, int(bool(task.ok_hash)), *people)
+    return ".".join(map(str, marks))
+
+
+def _predecessors_first(circle: Circle) -> list[str]:
+    needs = {task.id: task.depends_on for task in circle.open_tasks()}
+    return list(TopologicalSorter(needs).static_order())
+
+
+def _progress(circle: Circle, task: Task, known: dict[str, str]) -> str:
+    """The task's state, or else `stuck`, `blocked`, `needs_ok` or `ready`. What waits for a stuck task is stuck too."""
+    if task.state not in (State.PROPOSED, *duties.UNCLAIMED):
+        return task.state
+    if duties.lost_predecessors(circle, task) or "stuck" in map(known.get, task.depends_on):
+        return "stuck"
+    if task.state is State.PROPOSED:
+        return task.state
+    if circle.unfinished(task.depends_on):
+        return "blocked"
+    return "ready" if duties.claimable(circle, task) else "needs_ok" if duties.lacks_ok(circle, task) else "stuck"
+
+
+def _first_suggested(circle: Circle, task: Task) -> str | None:
+    member = circle.members.get(task.suggested[0])
+    return member.name if member else None
+
+
+def _assignable(circle: Circle) -> list[str]:
+    return sorted(circle.members[id_].name for id_ in circle.agents_who_may(Right.CLAIM))
+
+
+async def _lines(reader: Reader, circle: Circle, related: list[Task]) -> list[Json]:
+    lines = await tasks.summaries(reader, [(circle.id, task) for task in related])
+    return [{name: line[name] for name in ("task", "state", "title")} for line in lines]
+
+
+def _allowed(reader: Reader, circle: Circle, task: Task, spec: Json | None) -> list[Action]:
+    """The rules themselves are asked, so a page offers nothing that they would refuse to this human."""
+    turn = Turn(
+        circle.knowing([task]), reader.me, reader.now, Lookup(words={task.spec_seq: spec} if spec else {}), bytes
+    )
+    allowed = []
+    for action in Action:
+        try:
+            begin(turn, task.id, action)
+        except Refusal:
+            continue
+        allowed.append(action)
+    return allowed

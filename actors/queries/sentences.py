@@ -1,0 +1,222 @@
+"""The one place that turns an entry or an audit row into a sentence. Each follows the name of whoever acted."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from actors.chain import kinds
+from bus.identity import SYSTEM
+from bus.policy_words import counted, duration, proposal_in_words, settings_in_words
+from bus.refusals import Code, listing
+from bus.wire import Json
+
+SUBJECT_CHARS = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What an entry's ids stand for."""
+
+    actor: str
+    words: Json  # its own; empty if they are erased or withheld
+    name: Callable[[str], str]
+    title: str | None = None  # of its task
+    role: str | None = None
+    subject: str | None = None  # the text of its tension
+
+    @property
+    def task(self) -> str:
+        return f"“{self.title}”" if self.title else "a task whose title cannot be shown"
+
+    @property
+    def tension(self) -> str:
+        if not (text := " ".join((self.subject or "").split())):
+            return "a tension whose words cannot be shown"
+        return f"“{text[: SUBJECT_CHARS - 1]}…”" if len(text) > SUBJECT_CHARS else f"“{text}”"
+
+    def names(self, ids: list[str]) -> str:
+        return listing([self.name(id_) for id_ in ids])
+
+
+def _posted(verb: str, recipients: str = "to") -> Callable[[kinds.Posted, Context], str]:
+    def says(fact: kinds.Posted, c: Context) -> str:
+        to = f" {recipients} {c.names(fact.to)}" if fact.to else ""
+        return " ".join(f"{verb}{to}".split())
+
+    return says
+
+
+def _settings(fact: kinds.CircleSet, _: Context) -> str:
+    return f"set {settings_in_words(fact.changes)}"
+
+
+def _assigned(fact: kinds.RoleAssigned, c: Context) -> str:
+    if fact.identity == c.actor:
+        return f"joined with the role {c.role}"
+    return f"gave {c.name(fact.identity)} the role {c.role}"
+
+
+def _unassigned(fact: kinds.RoleUnassigned, c: Context) -> str:
+    if fact.identity == c.actor:
+        return f"gave up the role {c.role}"
+    return f"took the role {c.role} from {c.name(fact.identity)}"
+
+
+def _erased(fact: kinds.ContentErased, _: Context) -> str:
+    which = listing([f"#{seq}" for seq in fact.seqs], 5)
+    why = {kinds.Why.RETENTION: ", as their retention had ended", kinds.Why.QUARANTINE: ", which nobody had released"}
+    return f"erased the words of {which}{why.get(fact.why, '')}"
+
+
+def _refusals(fact: kinds.ActionsRefused, c: Context) -> str:
+    reasons = "; ".join(REFUSED[Code(code)] for code in fact.codes)
+    return f"refused {c.name(fact.identity)} {counted(sum(fact.codes.values()), 'more time')}: {reasons}"
+
+
+def _artifact(fact: kinds.ArtifactPut, c: Context) -> str:
+    return f"saved version {fact.version} of {f'“{name}”' if (name := c.words.get('name')) else 'an artifact'}"
+
+
+SENTENCES: dict[type[kinds.Fact], Callable[[Any, Context], str]] = {
+    kinds.CircleCreated: lambda f, c: "opened this room" if f.found else "made this circle",
+    kinds.CircleClosed: lambda f, c: f"closed this room, since pull request {f.pull} was merged",
+    kinds.CircleRestored: lambda f, c: "restored this circle from a backup that ends here",
+    kinds.CircleShared: lambda f, c: f"accepted the offer of {c.name(f.offered_by)} to share this circle",
+    kinds.CircleUnshared: lambda f, c: "ended the sharing of this circle",
+    kinds.CircleSet: _settings,
+    kinds.RoleDefined: lambda f, c: f"gave the role {c.role} these rights: {', '.join(f.rights)}",
+    kinds.RoleEnded: lambda f, c: f"ended the role {c.role}",
+    kinds.RoleAssigned: _assigned,
+    kinds.RoleUnassigned: _unassigned,
+    kinds.Asked: _posted("asked", ""),
+    kinds.Answered: _posted("answered", "and told"),
+    kinds.HandedOff: _posted("handed work"),
+    kinds.Announced: _posted("announced its work"),
+    kinds.Noted: _posted("wrote a note"),
+    kinds.Acknowledged: lambda f, c: "acknowledged",
+    kinds.TaskProposed: lambda f, c: f"proposed {c.task} for {c.names(f.suggested)}",
+    kinds.TaskRevised: lambda f, c: f"revised {c.task}",
+    kinds.TaskEndorsed: lambda f, c: f"gave the first of two approvals to {c.task}, for {c.name(f.assignee)}",
+    kinds.TaskApproved: lambda f, c: f"approved {c.task} for {c.name(f.assignee)}",
+    kinds.TaskOked: lambda f, c: f"gave {c.task} the terminal ok",
+    kinds.TaskRejected: lambda f, c: f"rejected {c.task}",
+    kinds.TaskReassigned: lambda f, c: f"reassigned {c.task} to {c.name(f.assignee)}",
+    kinds.DelegationAsked: lambda f, c: f"asked to pass {c.task} on to {c.name(f.delegate)}",
+    kinds.DelegationDeclined: lambda f, c: f"left {c.task} with its assignee",
+    kinds.TaskClaimed: lambda f, c: f"claimed {c.task} for {duration(f.claim_s)}",
+    kinds.TaskRenewed: lambda f, c: f"renewed its claim on {c.task} for {duration(f.claim_s)}",
+    kinds.TaskReleased: lambda f, c: f"released the claim on {c.task}",
+    kinds.TaskExpired: lambda f, c: f"ended the claim on {c.task}, which had run out",
+    kinds.TaskSubmitted: lambda f, c: f"delivered {c.task}",
+    kinds.TaskDone: lambda f, c: f"accepted {c.task} as done",
+    kinds.TaskReturned: lambda f, c: f"sent {c.task} back",
+    kinds.TaskCancelled: lambda f, c: f"cancelled {c.task}",
+    kinds.ArtifactPut: _artifact,
+    kinds.PathsReserved: lambda f, c: f"reserved {'shared ' * f.shared}paths for {duration(f.lasts_s)}",
+    kinds.PathsRenewed: lambda f, c: f"renewed {counted(len(f.reservations), 'reservation')} for {duration(f.lasts_s)}",
+    kinds.PathsReleased: lambda f, c: f"ended {counted(len(f.reservations), 'reservation')}",
+    kinds.TensionRaised: lambda f, c: "raised a tension",
+    kinds.ProposalMade: lambda f, c: f"proposed to {proposal_in_words(c.words)}, to resolve {c.tension}",
+    kinds.ObjectionRaised: lambda f, c: f"objected to the proposal for {c.tension}",
+    kinds.ObjectionWithdrawn: lambda f, c: f"withdrew an objection to the proposal for {c.tension}",
+    kinds.ProposalAdopted: lambda f, c: f"adopted the proposal for {c.tension}",
+    kinds.TensionDropped: lambda f, c: f"closed {c.tension} with nothing adopted",
+    kinds.ContentReleased: lambda f, c: f"released #{f.seq} from quarantine",
+    kinds.ContentErased: _erased,
+    kinds.ActionRefused: lambda f, c: tried(f.op, f.code) + (f" ({c.task})" if c.title else ""),
+    kinds.ActionsRefused: _refusals,
+    kinds.AttemptRefused: lambda f, c: f"tried to {f.tried.in_words}, and its machine refused",
+    kinds.AgentsStopped: lambda f, c: f"kept a message from {c.name(f.by)}, who stopped {c.names(f.agents)}",
+    kinds.LoopDetected: lambda f, c: f"found {c.names(f.agents)} going round in a loop",
+}
+
+REFUSED = {
+    Code.INVALID: "the request was not valid",
+    Code.NOT_FOUND: "there was no such thing",
+    Code.FORBIDDEN: "it was not allowed",
+    Code.CONFLICT: "it clashed with something else",
+    Code.WRONG_STATE: "it was not due",
+    Code.STALE_SPEC: "what was shown had changed",
+    Code.BLOCKED: "something else had to come first",
+    Code.RATE_LIMITED: "a quota was used up",
+    Code.LOOP: "it was part of a loop",
+    Code.SECRET_FOUND: "it seemed to hold a secret",
+    Code.CLOSED: "the room was closed",
+    Code.STOPPED: "a kill switch was on",
+    Code.UNAVAILABLE: "the room was busy",
+    Code.UNCONFIRMED: "the room did not confirm it",
+    Code.INTERNAL: "the server hit a bug",
+}
+
+# By an audit row's action. `target` is what it was done to, and `label` a value.
+AUDITED = {
+    "create_tenant": "made the tenant {target}",
+    "set_tenant": "set who may join the found rooms of {target} to {label}",
+    "create_identity": "made the identity {target}",
+    "create_circle": "made the circle {target}",
+    "invite_machine": "made an invite for {target}",
+    "redeem_invite": "got a token on the machine {target}",
+    "add_machine": "added the machine {target}",
+    "rename_machine": "renamed a machine, which is now {target}",
+    "remove_machine": "removed the machine {target}",
+    "make_link": "made a sign-in link",
+    "set_webhook": "changed their webhook",
+    "rotate_token": "issued a new token for {target}",
+    "revoke_token": "revoked access of {target}",
+    "rotate_key": "made a new signing key",
+    "offer_share": "offered to share the circle {target}",
+    "accept_share": "accepted the offer to share {target}",
+    "decline_share": "declined the offer to share {target}",
+    "end_share": "ended the sharing of {target}, or its offer",
+    "stop_token": "stopped a token of {target}",
+    "resume_token": "resumed a token of {target}",
+    "stop_identity": "stopped {target}",
+    "resume_identity": "resumed {target}",
+    "stop_circle": "stopped the circle {target}",
+    "resume_circle": "resumed the circle {target}",
+    "stop_tenant": "stopped the tenant {target}",
+    "resume_tenant": "resumed the tenant {target}",
+    "stop_server": "stopped the server",
+    "resume_server": "resumed the server",
+    **dict.fromkeys(("role.assigned", "role.unassigned", "role.defined", "role.ended"), "changed a role in {target}"),
+    "circle.set": "changed a setting of {target}",
+}
+
+# For an operation whose name is not a verb and its object
+OPERATIONS = {
+    "status": "read its status",
+    "members": "list the members",
+    "inbox": "read its inbox",
+    "waiting": "read the queue",
+    "account": "read the account",
+    "govern": "take part in governance",
+    "task_from_ask": "turn an ask into a task",
+    "ok_task": "give the terminal ok",
+    "put_artifact": "save an artifact",
+    "reserve": "reserve paths",
+    "set_circle": "change the settings",
+    "erase_content": "erase words",
+    "release_content": "release held words",
+    "sign_in": "sign in",
+}
+
+
+def entry_in_words(fact: kinds.Fact, context: Context) -> str:
+    return SENTENCES[type(fact)](fact, context)
+
+
+def audit_in_words(row: Mapping[str, Any]) -> str:
+    if row["code"]:
+        return tried(row["action"], Code(row["code"])) + (f" ({row['times']} times)" if row["times"] > 1 else "")
+    return AUDITED[row["action"]].format(target=row["target"], label=row["label"] or "another value")
+
+
+def tried(op: str, code: Code) -> str:
+    verb, _, thing = op.partition("_")
+    article = "" if thing.endswith("s") else "an " if thing.startswith(tuple("aeiou")) else "a "
+    what = OPERATIONS.get(op) or (f"{verb} {article}{thing.replace('_', ' ')}" if thing else verb)
+    return f"was refused when trying to {what}: {REFUSED[code]}"
+
+
+def subject_of(author: str | None) -> str:
+    return "The room" if author == SYSTEM else author or "Someone unknown"

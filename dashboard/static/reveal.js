@@ -1,0 +1,32 @@
+// A token or an invite, which is shown once; and copying.
+
+import { say } from "./report.js";
+
+const dialog = document.getElementById("reveal");
+const secret = dialog.querySelector("pre");
+const LOOPBACK = /^(localhost|127\..*|\[::1\])$/;
+
+export function reveal({ invite, token, name, machine }) {
+  dialog.querySelector("p").textContent = invite
+    ? `Run this on ${machine}. It works once, for 15 minutes.`
+    : `Save this token on the agent's machine, as tokens/${name} in agent-room's config folder.`;
+  secret.textContent = invite ? `agent-room join ${location.origin} ${invite}` : token;
+  dialog.querySelector(".warning").hidden = !(invite && LOOPBACK.test(location.hostname));
+  dialog.showModal();
+}
+
+dialog.addEventListener("close", () => (secret.textContent = ""));
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  const address = target.dataset.copy;
+  if (!address) getSelection().selectAllChildren(secret);
+  try {
+    const response = address && (await fetch(address));
+    if (response && !response.ok) return say("It was not copied: the room did not give it out.");
+    await navigator.clipboard.writeText(response ? await response.text() : secret.textContent);
+    say("Copied.");
+  } catch {
+    say("It was not copied: this browser does not allow it.");
+  }
+});

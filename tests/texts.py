@@ -1,0 +1,43 @@
+"""Pieces of text that a renderer might change."""
+
+PIECES = [
+    *(
+        "src/cart/__init__.py",
+        "src/*/test_*.py",
+        "3*0.335*1",
+        "C:\\Users\\me\\.ssh",
+        "שלום! תיקנתי",
+        "移行",
+        "&amp;",
+        "<b>",
+    ),
+    *(
+        "\n",
+        "\n",
+        "\n\n",
+        " ",
+        "    ",
+        "\t",
+        "`",
+        "```",
+        "```diff\n",
+        "\n- old",
+        "\n+ new",
+        "\n# ",
+        "\n> ",
+        "\n1. ",
+        "**",
+    ),
+    *(
+        "|",
+        "\n|-|-|\n",
+        "[x](",
+        ")",
+        '"title"',
+        "https://a.example/b_(c)",
+        "http://a.example/?q=1&r='2'.",
+        "\\",
+        "word",
+        "7",
+    ),
+]
