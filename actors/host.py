@@ -9,35 +9,35 @@ from pathlib import Path
 
 import anyio
 
-from actors import sweeper
-from actors.audit import FLUSH_S, Auditor
 from actors.circle.actor import CircleActor
-from actors.circle.rules.allowances import DEFAULT_QUOTAS, Quotas
-from actors.clock import Clock, SteadyClock, system_clock
-from actors.clock_watch import ClockWatch
-from actors.directory import Directory
-from actors.fleet import FleetIngest
-from actors.inbox import Inboxes
-from actors.kill_switch import KillSwitch
-from actors.mailroom import Mailroom
-from actors.metrics import Probe
-from actors.notifier import LOOK_S, Notifier
-from actors.partitions import RENEW_S, Partitions
+from actors.circle.mailroom import Mailroom
+from actors.directory.service import Directory
+from actors.jobs import sweeper
+from actors.jobs.loop_watch import LoopWatch
+from actors.jobs.notifier import LOOK_S, Notifier
+from actors.jobs.sweeper import Sweeper
+from actors.jobs.timers import TICK_S, Timers
 from actors.queries.service import Queries
-from actors.quota import QuotaActor
-from actors.rooms import Rooms, RoomSettings
-from actors.service import serve
+from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
+from actors.runtime.clock import Clock, SteadyClock, system_clock
+from actors.runtime.clock_watch import ClockWatch
+from actors.runtime.partitions import RENEW_S, Partitions
+from actors.runtime.service import serve
+from actors.runtime.supervise import repeat
+from actors.services.audit import FLUSH_S, Auditor
+from actors.services.fleet import FleetIngest
+from actors.services.inbox import Inboxes
+from actors.services.kill_switch import KillSwitch
+from actors.services.probe import Probe
+from actors.services.rooms import Rooms, RoomSettings
 from actors.store import vacuum
 from actors.store.database import Database
-from actors.supervise import repeat
-from actors.sweeper import Sweeper
-from actors.timers import TICK_S, Timers
 from actors.verifier import actor as verifying
 from actors.verifier.actor import Verifier
 from actors.verifier.keyring import Keyring
 from actors.verifier.service import Notary
-from bus.connection import Connection
-from bus.github import GitHub
+from bus.repos.github import GitHub
+from bus.transport.connection import Connection
 
 WRITE_CONNECTIONS = 8
 READ_CONNECTIONS = 6
@@ -106,9 +106,9 @@ async def run_host(
         }
         for name, answer in services.items():
             await stack.enter_async_context(serve(bus, name, answer))
-        await stack.enter_async_context(QuotaActor(writes, bus, quotas.turn_cap).following())
+        await stack.enter_async_context(LoopWatch(writes, bus, quotas.turn_cap).following())
 
-        async def for_all_hosts(chore: Callable[[], Awaitable[None]]) -> None:
+        async def on_one_host(chore: Callable[[], Awaitable[None]]) -> None:
             if 0 in partitions.held:
                 await chore()
 
@@ -116,13 +116,13 @@ async def run_host(
         stack.callback(chores.cancel_scope.cancel)
         chores.start_soon(repeat, "renewing leases", partitions.balance, RENEW_S)
         chores.start_soon(repeat, "writing audit rows", auditor.flush, FLUSH_S)
-        chores.start_soon(repeat, "keeping time", partial(for_all_hosts, host.timers.tick), TICK_S)
-        chores.start_soon(repeat, "calling webhooks", partial(for_all_hosts, host.notifier.look), LOOK_S)
-        chores.start_soon(repeat, "sweeping", partial(for_all_hosts, host.sweeper.look), sweeper.LOOK_S)
-        vacuum_erased = partial(for_all_hosts, partial(vacuum.vacuum_erased, writes, database_url))
+        chores.start_soon(repeat, "keeping time", partial(on_one_host, host.timers.tick), TICK_S)
+        chores.start_soon(repeat, "calling webhooks", partial(on_one_host, host.notifier.look), LOOK_S)
+        chores.start_soon(repeat, "sweeping", partial(on_one_host, host.sweeper.look), sweeper.LOOK_S)
+        vacuum_erased = partial(on_one_host, partial(vacuum.vacuum_erased, writes, database_url))
         chores.start_soon(repeat, "vacuuming", vacuum_erased, vacuum.LOOK_S)
         for full in (False, True):
-            look = partial(for_all_hosts, partial(verifier.look, full=full))
+            look = partial(on_one_host, partial(verifier.look, full=full))
             chores.start_soon(repeat, "verifying", look, verifying.LOOK_S)
         yield host
 

@@ -90,6 +90,7 @@ PAGE_WAIT_S = 15.0  # for its turn to be drawn
 QUEUE_ROWS = 600  # on the queue's page
 OPEN_CARDS = 10  # of those, shown in full before anyone asks
 QUEUED_NOTICES = 64  # per subscriber; past it, the subscriber reads afresh
+DAEMON_CONNECTIONS = 64
 BRIDGED_REQUESTS = 32  # at once, per bridge
 BRIDGED_LINE_BYTES = 16 * 1024 * 1024  # well over a request, so that one which is too large is refused by its id
 BRIDGE_CLOSE_S = 1.5  # clients give a server 2 s to leave

@@ -2,16 +2,16 @@
 
 from starlette.requests import Request
 
-from bus.contract import API
 from bus.contract.base import BadArguments
-from bus.door import Door
-from bus.http import read_json
+from bus.contract.catalog import API
+from bus.door.gate import Door
+from bus.door.http import read_json
 from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json
 from dashboard.sessions import Sessions
 
 
-class Api:
+class ApiRoute:
     def __init__(self, door: Door, sessions: Sessions) -> None:
         self._door = door
         self._sessions = sessions

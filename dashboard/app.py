@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
-from bus.connection import Connection
-from bus.door import Door
-from bus.http import json_endpoint
-from bus.identity import Kind
-from dashboard.api import Api
+from bus.access.identity import Kind
+from bus.door.gate import Door
+from bus.door.http import json_endpoint
+from bus.transport.connection import Connection
+from dashboard.api import ApiRoute
 from dashboard.live import Live
 from dashboard.pace import Pace
 from dashboard.pages import Pages
@@ -24,7 +24,7 @@ async def dashboard_routes(bus: Connection) -> AsyncIterator[list[BaseRoute]]:
         queue_pace = Pace()  # apart from the other pages', so that no number of those delays a decision
         async with Live.open(door, sessions, queue_pace) as live:
             yield [
-                Route("/api/{op}", json_endpoint(Api(door, sessions).call), methods=["POST"]),
+                Route("/api/{op}", json_endpoint(ApiRoute(door, sessions).call), methods=["POST"]),
                 Route("/session", sessions.begin, methods=["POST"]),
                 Route("/session", sessions.end, methods=["DELETE"]),
                 WebSocketRoute("/live", live.serve),

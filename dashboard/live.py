@@ -16,12 +16,13 @@ from nats.aio.msg import Msg
 from prometheus_client import Gauge
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from bus import limits, subjects
+from bus import limits
 from bus.contract.inbox import Waiting
-from bus.door import Caller, Door
-from bus.http import refusal_response
+from bus.door.gate import Caller, Door
+from bus.door.http import refusal_response
 from bus.refusals import Code, Refusal, unavailable
-from bus.subjects import Change
+from bus.transport import subjects
+from bus.transport.subjects import Changed
 from bus.wire import Json, dumps, loads
 from dashboard.pace import Pace
 from dashboard.sessions import Sessions
@@ -61,7 +62,7 @@ class Page:
 
 
 @dataclass(slots=True)
-class Desk:
+class OpenPages:
     """One human's open pages. Her queue is read once for all of them."""
 
     pages: list[Page] = field(default_factory=list)
@@ -75,7 +76,7 @@ class Live:
         self._sessions = sessions
         self._queue_pace = queue_pace
         self._tasks = tasks
-        self._desks: dict[str, Desk] = {}  # by human
+        self._desks: dict[str, OpenPages] = {}  # by human
 
     @classmethod
     @asynccontextmanager
@@ -91,7 +92,7 @@ class Live:
 
     async def serve(self, socket: WebSocket) -> None:
         try:
-            watched = tuple(socket.query_params.get("watch", f"{ENTRIES} {Change.FLEET}").split()[:10])
+            watched = tuple(socket.query_params.get("watch", f"{ENTRIES} {Changed.FLEET}").split()[:10])
             caller, circle = await self._sessions.admit(socket), socket.query_params.get("circle")
             desk = self._desk_with_room(caller.principal.id)
         except Refusal as refusal:
@@ -110,8 +111,8 @@ class Live:
                 del self._desks[caller.principal.id]
                 desk.stirred.set()
 
-    def _desk_with_room(self, human: str) -> Desk:
-        desk = self._desks.get(human) or Desk()
+    def _desk_with_room(self, human: str) -> OpenPages:
+        desk = self._desks.get(human) or OpenPages()
         in_all = sum(len(each.pages) for each in self._desks.values())
         if in_all >= limits.LIVE_PAGES or len(desk.pages) >= limits.LIVE_PAGES_PER_HUMAN:
             raise unavailable("Too many pages are open. Close some.")
@@ -121,7 +122,7 @@ class Live:
         return desk
 
     async def _relay(self, socket: WebSocket, page: Page) -> None:
-        page.note(Change.OTHER)  # it may have missed something before it was listening
+        page.note(Changed.OTHER)  # it may have missed something before it was listening
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._forward, socket, page)
             while (await socket.receive())["type"] != "websocket.disconnect":
@@ -132,14 +133,14 @@ class Live:
         with suppress(WebSocketDisconnect):
             with suppress(Refusal, TimeoutError):
                 while await page.news.wait():
-                    if Change.OTHER in page.changes:  # its circles may be others now, or its session over
+                    if Changed.OTHER in page.changes:  # its circles may be others now, or its session over
                         page.caller = await self._sessions.admit(socket)
                     async with asyncio.timeout(ANSWER_S):
                         await socket.send_text(page.take_news())
                         await page.answered.wait()
             await socket.close(LOOK_AGAIN)
 
-    async def _watch_queue(self, desk: Desk) -> None:
+    async def _watch_queue(self, desk: OpenPages) -> None:
         known = None
         while await desk.stirred.wait() and desk.pages:
             try:
@@ -184,14 +185,14 @@ class Live:
 
     def _tell_all(self) -> None:
         for desk in self._desks.values():
-            _tell(desk, Change.OTHER)
+            _tell(desk, Changed.OTHER)
 
 
-def _tell(desk: Desk, change: str) -> None:
-    if change == Change.OTHER:
+def _tell(desk: OpenPages, change: str) -> None:
+    if change == Changed.OTHER:
         desk.stirred.set()
     for page in desk.pages:
-        if change == Change.OTHER or change in page.watched:
+        if change == Changed.OTHER or change in page.watched:
             page.note(change)
 
 

@@ -12,10 +12,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from bus.door import BadToken, Door
-from bus.http import STATUS
-from bus.logs import log_bug
+from bus.door.gate import BadToken, Door
+from bus.door.http import STATUS
 from bus.refusals import Refusal, internal
+from bus.system.logs import log_bug
 from bus.wire import Json
 from dashboard.pace import Pace, in_turn
 from dashboard.rendering import render

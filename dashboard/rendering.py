@@ -5,8 +5,9 @@ from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bus import limits, policy_words
-from bus.contract import API
+from bus import limits
+from bus.contract.catalog import API
+from bus.text import policy_words
 from bus.wire import Json, dumps
 from dashboard.text.diffs import changed_lines, changes
 from dashboard.text.markdown import markdown

@@ -3,12 +3,14 @@
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
-from bus import client, limits, tokens
+from bus import limits
+from bus.access import tokens
 from bus.contract.browsers import RedeemLink
 from bus.contract.directory import RevokeToken
-from bus.door import BadToken, Caller, Door, bearer
-from bus.http import json_response, refusal_response, require_same_origin
+from bus.door.gate import BadToken, Caller, Door, bearer
+from bus.door.http import json_response, refusal_response, require_same_origin
 from bus.refusals import Code, Refusal
+from bus.transport import client
 
 BROWSERS = {
     "Edg": "Edge",

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from starlette.requests import Request
 
-from bus.contract import API
-from bus.door import Caller, Door
+from bus.contract.catalog import API
+from bus.door.gate import Caller, Door
 from bus.wire import Json
 
 MOST_PAGES = 25

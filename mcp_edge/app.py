@@ -8,11 +8,11 @@ from starlette.requests import Request
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import Message, Receive, Scope, Send
 
-from bus.connection import Connection
-from bus.door import Door
-from bus.http import json_endpoint, read_body, refusal_response, require_same_origin
-from bus.identity import Kind
+from bus.access.identity import Kind
+from bus.door.gate import Door
+from bus.door.http import json_endpoint, read_body, refusal_response, require_same_origin
 from bus.refusals import Refusal
+from bus.transport.connection import Connection
 from mcp_edge.machines import Machines
 from mcp_edge.rooms import room_routes
 from mcp_edge.subscriptions import Subscriptions
@@ -28,7 +28,7 @@ async def edge_routes(bus: Connection) -> AsyncIterator[list[BaseRoute]]:
         sdk = StreamableHTTPSessionManager(Tools(door, subscriptions).server(), json_response=True, stateless=True)
         async with sdk.run():
             yield [
-                Route("/mcp", Guarded(door, sdk)),
+                Route("/mcp", McpRoute(door, sdk)),
                 Route("/join", json_endpoint(machines.join), methods=["POST"]),
                 Route("/ping", json_endpoint(machines.ping), methods=["POST"]),
                 Route("/fleet", json_endpoint(machines.report), methods=["POST"]),
@@ -40,7 +40,7 @@ async def edge_routes(bus: Connection) -> AsyncIterator[list[BaseRoute]]:
             ]
 
 
-class Guarded:
+class McpRoute:
     """Every request needs a bearer token, which a page on a rebound DNS name does not have. So any Host will do."""
 
     def __init__(self, door: Door, sdk: StreamableHTTPSessionManager) -> None:

@@ -2,12 +2,13 @@
 
 from starlette.requests import Request
 
-from bus import client, tokens
+from bus.access import tokens
 from bus.contract.fleet import ReportFleet
 from bus.contract.guardrails import Standing
 from bus.contract.machines import Ping, RedeemInvite, ReportAttempt
-from bus.door import Door, bearer
-from bus.http import read_json
+from bus.door.gate import Door, bearer
+from bus.door.http import read_json
+from bus.transport import client
 from bus.wire import Json
 
 

@@ -8,8 +8,8 @@ from bus.contract.circles import ListCircles
 from bus.contract.evidence import GetCheckpoint
 from bus.contract.reservations import CheckPaths
 from bus.contract.rooms import HowToJoin, Join, News
-from bus.door import Door
-from bus.http import json_endpoint, read_json
+from bus.door.gate import Door
+from bus.door.http import json_endpoint, read_json
 from bus.wire import Json
 
 

@@ -8,11 +8,12 @@ from contextlib import asynccontextmanager
 from nats.aio.msg import Msg
 from prometheus_client import Gauge
 
-from bus import limits, subjects
-from bus.connection import Connection
-from bus.identity import Principal
+from bus import limits
+from bus.access.identity import Principal
 from bus.pointers import Notice
 from bus.refusals import Code, Refusal, unavailable
+from bus.transport import subjects
+from bus.transport.connection import Connection
 from bus.wire import loads
 
 OPEN = Gauge("agent_room_subscriptions", "Wakers and waits that this edge listens for")

@@ -9,13 +9,13 @@ import mcp_types as mcp
 from mcp.server import Server, ServerRequestContext
 from starlette.requests import Request as HttpRequest
 
-from bus.contract import TOOLS
 from bus.contract.base import Query, Request
+from bus.contract.catalog import TOOLS
 from bus.contract.inbox import Inbox
 from bus.contract.schema import input_schema, summary
-from bus.door import Caller, Door
-from bus.logs import log_bug
+from bus.door.gate import Caller, Door
 from bus.refusals import Code, Refusal, nearest
+from bus.system.logs import log_bug
 from bus.wire import Json, dumps
 from mcp_edge.subscriptions import Subscription, Subscriptions
 

@@ -6,11 +6,11 @@ import anyio
 from starlette.requests import Request
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from bus import subjects
 from bus.contract.inbox import OpenPointers
-from bus.door import Caller, Door
-from bus.http import refusal_response
+from bus.door.gate import Caller, Door
+from bus.door.http import refusal_response
 from bus.refusals import Refusal
+from bus.transport import subjects
 from bus.wire import Json, dumps
 from mcp_edge.subscriptions import Subscription, Subscriptions
 
@@ -61,7 +61,7 @@ class Wakers:
                 await socket.close(TRY_AGAIN_LATER)
 
     async def _tell_the_map(self, caller: Caller) -> None:
-        await self._door.bus.publish(subjects.changes(caller.principal.tenant), subjects.Change.FLEET.encode())
+        await self._door.bus.publish(subjects.changes(caller.principal.tenant), subjects.Changed.FLEET.encode())
 
     async def _inbox(self, caller: Caller) -> Json:
         me = caller.principal

@@ -4,9 +4,9 @@ import os
 import sys
 from importlib import import_module
 
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
-LIGHT = {"hook": "ops.client.quick_hook", "bridge": "ops.client.bridge", "waker": "ops.client.waker"}
+LIGHT = {"hook": "ops.client.hooks.entry", "bridge": "ops.client.bridge.server", "waker": "ops.client.wake.waker"}
 INTERRUPTED = 130
 
 

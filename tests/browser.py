@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from ops.cli.agents import call_tool
 from ops.cli.api import connected
-from ops.client.http import Server
+from ops.client.link.http import Server
 from tests.waiting import PATIENCE_S
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}

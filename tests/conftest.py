@@ -1,6 +1,6 @@
 import pytest
 
-from actors.circle.rules.allowances import Quotas
+from actors.rules.model.allowances import Quotas
 from tests.browser import chromium, desk  # noqa: F401 - fixtures
 from tests.processes import Machine
 from tests.room import open_room

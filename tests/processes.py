@@ -11,10 +11,10 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from ops.client.credentials import human_token
-from ops.client.daemon.control import daemon_folder
-from ops.client.home import Home
-from ops.client.http import Server
+from ops.client.control.process import daemon_folder
+from ops.client.link.http import Server
+from ops.common.credentials import human_token
+from ops.common.home import Home
 from ops.server.private import private_servers
 from tests.waiting import until
 

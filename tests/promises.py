@@ -8,13 +8,13 @@ from starlette.routing import Mount
 from typer.main import get_command
 
 from actors.chain.kinds import KINDS
-from bus import subjects, topology
-from bus.connection import Connection
-from bus.contract import API, TOOLS
 from bus.contract.base import REQUESTS
+from bus.contract.catalog import API, TOOLS
 from bus.contract.schema import input_schema
 from bus.pointers import Reason
 from bus.refusals import Code
+from bus.transport import subjects, topology
+from bus.transport.connection import Connection
 from dashboard.app import dashboard_routes
 from mcp_edge.app import edge_routes
 from ops.cli.app import build

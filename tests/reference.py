@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 
 from actors.chain.kinds import KINDS
-from actors.circle.rules.lifecycle import STEPS
-from actors.circle.rules.rights import BUILT_IN, CONTRIBUTOR
-from actors.secret_scan import PATTERNS
-from bus.contract import API, TOOLS
+from actors.rules.guards.secret_scan import PATTERNS
+from actors.rules.model.rights import BUILT_IN, CONTRIBUTOR
+from actors.rules.tasks.lifecycle import STEPS
+from bus.access.identity import Right
+from bus.contract.catalog import API, TOOLS
 from bus.contract.schema import LAST, input_schema, summary
 from bus.contract.tasks import State
-from bus.identity import Right
 
 DOCS = Path(__file__).parent.parent / "docs"
 BLOCK = re.compile(r"(<!-- made from the code: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

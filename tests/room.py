@@ -18,13 +18,13 @@ import pytest
 
 from actors.chain.export import entry_line, header_line
 from actors.chain.verify import verify_export
-from actors.clock import system_clock
 from actors.host import run_host
+from actors.runtime.clock import system_clock
 from actors.store.migrate import migrate
-from bus import topology
-from bus.connection import Connection
 from bus.refusals import Refusal
-from ops.client.http import client_options
+from bus.transport import topology
+from bus.transport.connection import Connection
+from ops.client.link.http import client_options
 from ops.server.doors import doors
 from ops.server.web import listen, url_of
 

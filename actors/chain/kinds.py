@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict
 
 from actors.chain.words import Artifact, Body, Change, Evidence, Named, Note, Paths, Spec, Tenants, Words
+from bus.access.identity import Kind, Right
 from bus.contract.artifacts import ArtifactType
 from bus.contract.posts import PostKind
 from bus.contract.tasks import TaskType
-from bus.identity import Kind, Right
 from bus.refusals import Code, Tried
 
 KINDS: dict[str, type["Fact"]] = {}

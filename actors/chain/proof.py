@@ -7,9 +7,9 @@ from itertools import islice
 
 from actors.chain import kinds
 from actors.chain.verify import MALFORMED, SPEC_KINDS, Broken, Chain, Trust
-from bus import merkle
-from bus.checkpoints import Checkpoint
-from bus.identity import Kind
+from bus.access.identity import Kind
+from bus.signing import merkle
+from bus.signing.checkpoints import Checkpoint
 from bus.wire import Json, loads, stamp
 
 BY_HUMANS = (

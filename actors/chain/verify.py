@@ -7,9 +7,9 @@ import rfc8785
 
 from actors.chain.entry import FORMAT, GENESIS, SALT_BYTES, hash_of, sha256
 from actors.chain.kinds import CircleShared, ContentErased, ContentReleased, TaskProposed, TaskRevised
-from bus.checkpoints import Checkpoint, VerifierKey
 from bus.contract.sharing import BEFORE_SHARING
-from bus.merkle import Tree
+from bus.signing.checkpoints import Checkpoint, VerifierKey
+from bus.signing.merkle import Tree
 from bus.wire import Json, loads
 
 MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from bus.access.identity import Right
 from bus.contract.tasks import TaskType
-from bus.identity import Right
 
 
 class Words(BaseModel):
@@ -60,3 +60,7 @@ class Change(Words):
     role: str | None
     rights: list[Right]
     note: str | None
+
+
+def noted(text: str | None) -> Note | None:
+    return Note(note=text) if text else None

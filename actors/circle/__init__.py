@@ -1,1 +1,1 @@
-"""One circle: its pure rules, and the actor that runs them."""
+"""Running circles: the mailroom hands each command to its circle's actor, which decides and commits it."""

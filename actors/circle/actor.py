@@ -10,26 +10,27 @@ from typing import Self
 
 import anyio
 
-from actors.announce import announce_entries, announce_pointers, pointer_from
-from actors.brakes import Brakes
-from actors.circle.rules import blanks
-from actors.circle.rules.allowances import DEFAULT_QUOTAS, Quotas
-from actors.circle.rules.batch import Batch
-from actors.circle.rules.decide import References
-from actors.circle.rules.meters import Meter
-from actors.circle.rules.quotas import rate_limited
-from actors.circle.rules.receipts import Order, Receipt, Receipts
-from actors.circle.rules.state import Circle, Task
-from actors.circle.rules.turn import Lookup
-from actors.clock import Clock
-from actors.metrics import BATCH_SIZE, ENTRIES, RETRIES
+from actors.rules.batch import Batch
+from actors.rules.decide import References
+from actors.rules.guards.quotas import rate_limited
+from actors.rules.model import blanks
+from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
+from actors.rules.model.brakes import Brakes
+from actors.rules.model.meters import Meter
+from actors.rules.model.receipts import Order, Receipt, Receipts
+from actors.rules.model.state import Circle, Task
+from actors.rules.model.turn import Lookup
+from actors.runtime.announce import announce_entries, announce_pointers, pointer_from
+from actors.runtime.clock import Clock
+from actors.runtime.metrics import BATCH_SIZE, ENTRIES, RETRIES
 from actors.store import circles as store
 from actors.store.database import Away, Contended, Database, Rejected
 from actors.store.guardrails import load_meters
-from bus.connection import Connection
-from bus.logs import log_bug
+from actors.store.statements import POINTERS_AT
 from bus.pointers import Pointer
 from bus.refusals import Code, Refusal, internal
+from bus.system.logs import log_bug
+from bus.transport.connection import Connection
 from bus.wire import Json
 
 log = logging.getLogger(__name__)
@@ -189,7 +190,7 @@ class CircleActor:
         if done:
             quoted = ((self._id, seq) for receipt in done for seq, _ in blanks.find(receipt.reply, blanks.QUOTE))
             batch.lookup.words |= {seq: words for (_, seq), words in (await store.load_words(self._db, quoted)).items()}
-            for row in await self._db.rows("pointers_at", self._id, [seq for receipt in done for seq in receipt.seqs]):
+            for row in await self._db.rows(POINTERS_AT, self._id, [seq for receipt in done for seq in receipt.seqs]):
                 pointers.setdefault(row["identity"], []).append(pointer_from(row))
         return pointers
 

@@ -2,7 +2,9 @@
 
 from actors.queries.log import why_withheld
 from actors.queries.pages import PAGE_CHARS, fit, size, total_of
-from actors.queries.reader import Reader, Seat
+from actors.queries.reader import Reader
+from actors.rules.model.seats import Seat
+from actors.store.statements import ARTIFACT, ARTIFACT_PAGE
 from bus import limits
 from bus.contract.artifacts import GetArtifact
 from bus.contract.base import UNTRUSTED
@@ -14,7 +16,7 @@ async def get_artifact(reader: Reader, query: GetArtifact) -> Json:
     seat = reader.seat(query.circle)
     if query.name is None:
         return await _list(reader, seat, query.offset)
-    if not (row := await reader.db.row("artifact", seat.id, query.name, query.version)):
+    if not (row := await reader.db.row(ARTIFACT, seat.id, query.name, query.version)):
         raise Refusal(Code.NOT_FOUND, "This circle has no such artifact or version. Leave `name` out to list them.")
     words, marks = row.pop("words"), {mark: row.pop(mark) for mark in ("quarantined", "before_sharing")}
     about = {"name": query.name} | row | {"author": (await reader.names([row["author"]])).of(row["author"], seat.id)}
@@ -29,7 +31,7 @@ async def get_artifact(reader: Reader, query: GetArtifact) -> Json:
 
 
 async def _list(reader: Reader, seat: Seat, offset: int) -> Json:
-    rows = await reader.db.rows("artifact_page", seat.id, offset, limits.PAGE_ITEMS)
+    rows = await reader.db.rows(ARTIFACT_PAGE, seat.id, offset, limits.PAGE_ITEMS)
     total, names = total_of(rows), await reader.names(row["author"] for row in rows)
     shown = fit([row | {"author": names.of(row["author"], seat.id)} for row in rows])
     end = offset + len(shown)

@@ -2,17 +2,19 @@
 
 from graphlib import TopologicalSorter
 
-from actors.circle.rules import duties, sides
-from actors.circle.rules.lifecycle import Action, begin
-from actors.circle.rules.state import Circle, Task
-from actors.circle.rules.turn import Lookup, Turn
 from actors.queries import tasks
 from actors.queries.reader import Reader
+from actors.rules.model import sides
+from actors.rules.model.state import Circle, Task
+from actors.rules.model.turn import Lookup, Turn
+from actors.rules.tasks import duties
+from actors.rules.tasks.lifecycle import Action, begin
 from actors.store.circles import load_words
+from actors.store.statements import TASK_STEPS
 from bus import limits
+from bus.access.identity import Right
 from bus.contract.base import UNTRUSTED
 from bus.contract.tasks import GetBoard, GetTaskInContext, State
-from bus.identity import Right
 from bus.refusals import Refusal
 from bus.wire import Json
 
@@ -38,7 +40,7 @@ async def get_board(reader: Reader, query: GetBoard) -> Json:
 async def get_task_in_context(reader: Reader, query: GetTaskInContext) -> Json:
     circle, task = await tasks.load_task(reader, query)
     result = await tasks.in_full(reader, circle, task)
-    [steps] = await reader.db.rows("task_steps", task.id, query.seen)
+    [steps] = await reader.db.rows(TASK_STEPS, task.id, query.seen)
     seqs = task.submission, task.rework_seq, steps["earlier_spec"], steps["delegation"]
     found = await load_words(reader.db, [(circle.id, seq) for seq in seqs if seq])
     evidence, sent_back, before, delegation = (found.get((circle.id, seq or 0), {}) for seq in seqs)

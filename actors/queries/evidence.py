@@ -3,13 +3,14 @@
 from actors.chain.proof import PROVEN_KINDS
 from actors.queries.reader import Reader
 from actors.queries.tasks import find_task
+from actors.store.statements import LINKS_AT, TASK_PROOF_SEQS, VERIFICATION
 from bus.contract.evidence import GetTaskLinks, GetVerification
 from bus.refusals import Code, Refusal
 from bus.wire import Json, loads
 
 
 async def get_verification(reader: Reader, query: GetVerification) -> Json:
-    [row] = await reader.db.rows("verification", reader.seat(query.circle).id)
+    [row] = await reader.db.rows(VERIFICATION, reader.seat(query.circle).id)
     fault = row["fault"] and {"seq": row["fault_seq"], "why": row["fault"], "since": row["failed_at"]}
     shown = {name: row[name] for name in ("circle", "name", "head", "size", "checked_at", "full_at")}
     return shown | {"fault": fault, "now": reader.now}
@@ -19,8 +20,8 @@ async def get_task_links(reader: Reader, query: GetTaskLinks) -> Json:
     circle, task = await find_task(reader, reader.readable(query.circle), query.task)
     if task.spec_seq < reader.seats[circle].reads_from:
         raise Refusal(Code.FORBIDDEN, "This task is from before the sharing. Ask the host tenant for its proof.")
-    seqs = await reader.db.column("task_proof_seqs", circle, task.id, task.spec_seq, list(PROVEN_KINDS))
-    links = sorted(await reader.db.rows("links_at", circle, seqs), key=lambda link: link["seq"])
+    seqs = await reader.db.column(TASK_PROOF_SEQS, circle, task.id, task.spec_seq, list(PROVEN_KINDS))
+    links = sorted(await reader.db.rows(LINKS_AT, circle, seqs), key=lambda link: link["seq"])
     issuers = {id_ for link in links if (id_ := loads(link["entry"])["data"].get("issuer"))}
     names = await reader.names(issuers)
     return {

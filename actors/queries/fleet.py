@@ -4,10 +4,11 @@ from collections import Counter
 from datetime import timedelta
 
 from actors.chain.kinds import Asked
-from actors.circle.rules.posts import open_asks_go_to
-from actors.circle.rules.state import Circle
-from actors.machines import find_machine
+from actors.directory.machines import find_machine
 from actors.queries.reader import Reader
+from actors.rules.model.state import Circle
+from actors.rules.posts import open_asks_go_to
+from actors.store.statements import FLEET, LOAD_OF, RECENT_POSTS
 from bus import limits
 from bus.contract.base import UNTRUSTED
 from bus.contract.fleet import GetLoad, GetMap
@@ -22,7 +23,7 @@ async def get_map(reader: Reader, query: GetMap) -> Json:
     circle = await reader.circle(query.circle)
     ours = [member.name for member in circle.members.values() if circle.tenant_of(member.id) == reader.me.tenant]
     concerned = {None: None} | {name.partition("@")[0]: name for name in ours}
-    machines = await reader.db.rows("fleet", reader.me.tenant, limits.MAPPED_MACHINES)
+    machines = await reader.db.rows(FLEET, reader.me.tenant, limits.MAPPED_MACHINES)
     left = {"machines": max([machine.pop("total") for machine in machines], default=0) - len(machines), "sessions": 0}
     room = limits.MAPPED_SESSIONS
     for machine in machines:
@@ -46,14 +47,14 @@ async def get_load(reader: Reader, query: GetLoad) -> Json:
     machine = await find_machine(reader.db, reader.me.tenant, query.machine)
     return {
         "machine": query.machine,
-        "load": await reader.db.rows("load_of", machine, reader.now - DAY),
+        "load": await reader.db.rows(LOAD_OF, machine, reader.now - DAY),
         "now": reader.now,
     }
 
 
 async def _messages(reader: Reader, circle: Circle) -> list[Json]:
     posts: Counter[tuple[str, str]] = Counter()
-    for post in await reader.db.rows("recent_posts", circle.id, circle.head - TRACED_ENTRIES, reader.now - DAY):
+    for post in await reader.db.rows(RECENT_POSTS, circle.id, circle.head - TRACED_ENTRIES, reader.now - DAY):
         author, to = post["author"], {*post["named"], post["replied_to"]}
         if post["kind"] == Asked.kind and not post["named"]:
             to = set(open_asks_go_to(circle, author))

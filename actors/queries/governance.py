@@ -1,11 +1,12 @@
 """Reading tensions, and the circles that a tenant shares."""
 
-from actors.circle.rules import sides
-from actors.circle.rules.state import Circle, Tension
-from actors.issuing import require_admin
+from actors.directory.issuing import require_admin
 from actors.queries.pages import fit, page
 from actors.queries.reader import Names, Reader
+from actors.rules.model import sides
+from actors.rules.model.state import Circle, Tension
 from actors.store.circles import load_words
+from actors.store.statements import SHARES
 from bus import limits
 from bus.contract.base import UNTRUSTED
 from bus.contract.governance import ListTensions
@@ -60,7 +61,7 @@ async def _in_words(reader: Reader, circle: Circle, tension: Tension, names: Nam
 
 async def list_shares(reader: Reader, _: ListShares) -> Json:
     await require_admin(reader.db, reader.me)
-    rows = await reader.db.rows("shares", reader.me.tenant, None, limits.CIRCLES)
+    rows = await reader.db.rows(SHARES, reader.me.tenant, None, limits.CIRCLES)
     lines = [
         {"circle": row["circle"], "with": row["partner" if row["ours"] else "home"], "state": row["state"]}
         for row in rows

@@ -3,29 +3,38 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from actors.brakes import Switch
-from actors.circle.rules import rights
-from actors.circle.rules.allowances import Charge, for_a_post, for_a_write
-from actors.circle.rules.meters import CIRCLE, UNUSED, millis
-from actors.issuing import require_admin
+from actors.directory.issuing import require_admin
 from actors.queries.history import told
 from actors.queries.pages import fit, page, total_of
-from actors.queries.reader import Reader, Seat
+from actors.queries.reader import Reader
 from actors.queries.sentences import audit_in_words, subject_of
-from actors.search_terms import text_of
-from actors.secret_scan import mask
+from actors.rules.guards.secret_scan import mask
+from actors.rules.model import rights
+from actors.rules.model.allowances import Charge, for_a_post, for_a_write
+from actors.rules.model.brakes import Switch
+from actors.rules.model.meters import CIRCLE, UNUSED, millis
+from actors.rules.model.seats import Seat
 from actors.store.guardrails import METER, load_meters
+from actors.store.search_terms import text_of
+from actors.store.statements import (
+    AUDIT_PAGE,
+    CIRCLES_WITH_CLAIMS,
+    IDENTITY,
+    METERS_OF,
+    QUARANTINE_OF_TENANT,
+    SWITCH_PAGE,
+)
 from bus import limits
+from bus.access.identity import Kind, Principal, Right
 from bus.contract.base import UNTRUSTED
 from bus.contract.guardrails import ListAudit, ListQuarantine, ListQuotas, ListSwitches, Standing
-from bus.identity import Kind, Principal, Right
 from bus.wire import Json, loads
 
 
 async def list_switches(reader: Reader, query: ListSwitches) -> Json:
     offset = int(query.cursor or 0)
     moderated = reader.circles_with(Right.MODERATE)
-    rows = await reader.db.rows("switch_page", reader.me.id, query.history, offset, limits.PAGE_ITEMS, moderated)
+    rows = await reader.db.rows(SWITCH_PAGE, reader.me.id, query.history, offset, limits.PAGE_ITEMS, moderated)
     return page("switches", rows, offset, total_of(rows))
 
 
@@ -34,7 +43,7 @@ async def standing(reader: Reader, _: Standing) -> Json:
     if switch := reader.brakes.stop(reader.me):
         return _halted(switch)
     if stopped := reader.stopped:
-        claims = await reader.db.column("circles_with_claims", reader.me.tenant, reader.me.id, None)
+        claims = await reader.db.column(CIRCLES_WITH_CLAIMS, reader.me.tenant, reader.me.id, None)
         if len(stopped) == len(reader.seats) or set(claims) & set(stopped):
             return _halted(reader.brakes.stop(reader.me, stopped[0]))
     return {"stopped": False}
@@ -61,14 +70,14 @@ async def list_quarantine(reader: Reader, query: ListQuarantine) -> Json:
 async def quarantined(reader: Reader, among: list[str], offset: int, most: int) -> tuple[list[Json], int]:
     """What waits in those of these circles that the caller moderates, masked; and how much there is in all."""
     moderated = [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among]
-    rows = await reader.db.rows("quarantine_of_tenant", moderated, reader.me.tenant, offset, most)
+    rows = await reader.db.rows(QUARANTINE_OF_TENANT, moderated, reader.me.tenant, offset, most)
     return [_masked(row, loads(row["entry"])) for row in rows], total_of(rows)
 
 
 async def quota_left(reader: Reader, seats: list[Seat]) -> dict[str, Json]:
     """By circle id."""
     me, now_ms = reader.me, millis(reader.now)
-    rows = await reader.db.rows("meters_of", [seat.id for seat in seats], [CIRCLE, me.id, me.machine or me.id])
+    rows = await reader.db.rows(METERS_OF, [seat.id for seat in seats], [CIRCLE, me.id, me.machine or me.id])
     meters = {(row["scope"], row["key"]): METER.validate_python(row["meter"]) for row in rows}
     return {
         seat.id: {
@@ -103,9 +112,9 @@ def _charges(reader: Reader, seat: Seat, agent: Principal) -> list[Charge]:
 
 async def list_audit(reader: Reader, query: ListAudit) -> Json:
     await require_admin(reader.db, reader.me)
-    [me] = await reader.db.rows("identity", reader.me.id)
+    [me] = await reader.db.rows(IDENTITY, reader.me.id)
     cursor = int(query.cursor) if query.cursor else None
-    rows = await reader.db.rows("audit_page", reader.me.tenant, me["owner"], query.identity, cursor, query.limit + 1)
+    rows = await reader.db.rows(AUDIT_PAGE, reader.me.tenant, me["owner"], query.identity, cursor, query.limit + 1)
     ids = [row.pop("id") for row in rows]
     shown = fit(await _in_words(reader, rows[: query.limit]))
     return {"audit": shown, "next": str(ids[len(shown) - 1]) if len(shown) < len(rows) else None}

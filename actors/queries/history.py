@@ -6,14 +6,16 @@ from actors.chain import kinds
 from actors.chain.entry import GENESIS, Entry
 from actors.chain.export import entry_line
 from actors.chain.verify import Broken, Chain
-from actors.circle.rules.rights import BUILT_IN
 from actors.queries import log
 from actors.queries.pages import HUMAN_PAGE_CHARS, fit
-from actors.queries.reader import Reader, Seat
+from actors.queries.reader import Reader
 from actors.queries.search import excerpt_of, find
 from actors.queries.sentences import Context, entry_in_words, subject_of
 from actors.queries.tasks import find_task
+from actors.rules.model.rights import BUILT_IN
+from actors.rules.model.seats import Seat
 from actors.store.circles import load_words
+from actors.store.statements import LINKS_AT, ROLE_NAMES, SEQS_OF_KINDS, SEQS_OF_TASK, TITLES
 from bus import limits
 from bus.contract.base import UNTRUSTED
 from bus.contract.posts import ReadChain, Topic
@@ -50,7 +52,7 @@ async def read_chain(reader: Reader, query: ReadChain) -> Json:
 
 async def told(reader: Reader, circle: str, seqs: list[int]) -> list[Json]:
     """These entries of one circle, in the order given."""
-    rows = await reader.db.rows("links_at", circle, seqs)
+    rows = await reader.db.rows(LINKS_AT, circle, seqs)
     given = [loads(row["entry"]) for row in rows]
     data = [each["data"] for each in given]
     named = [id_ for each in data for field in NAMING_SEVERAL for id_ in each.get(field, ())]
@@ -90,12 +92,12 @@ def _quote(fact: kinds.Fact, words: Json, body: str | None) -> str | None:
 
 
 async def _titles(reader: Reader, circle: str, tasks: set[str]) -> dict[str | None, str]:
-    rows = await reader.db.rows("titles", circle, list(tasks)) if tasks else []
+    rows = await reader.db.rows(TITLES, circle, list(tasks)) if tasks else []
     return {row["id"]: row["title"] for row in rows}
 
 
 async def _roles(reader: Reader, circle: str, ids: set[str]) -> dict[str | None, str]:
-    custom = await reader.db.rows("role_names", circle) if ids - BUILT_IN.keys() else []
+    custom = await reader.db.rows(ROLE_NAMES, circle) if ids - BUILT_IN.keys() else []
     return {id_: id_ for id_ in BUILT_IN} | {row["id"]: row["name"] for row in custom}
 
 
@@ -114,10 +116,10 @@ async def _select(reader: Reader, seat: Seat, query: ReadChain, backwards: bool)
     bounds = query.after or 0, seat.head + 1 if query.before is None else query.before, query.limit + 1, backwards
     if query.task:
         _, task = await find_task(reader, [seat.id], query.task)
-        return await reader.db.column("seqs_of_task", task.id, *bounds)
+        return await reader.db.column(SEQS_OF_TASK, task.id, *bounds)
     wanted = [kind for kind, fact in kinds.KINDS.items() if not query.topic or issubclass(fact, TOPICS[query.topic])]
     author = (await reader.circle(seat.id)).member(query.member).id if query.member else None
-    return await reader.db.column("seqs_of_kinds", seat.id, wanted, *bounds, author)
+    return await reader.db.column(SEQS_OF_KINDS, seat.id, wanted, *bounds, author)
 
 
 async def _beyond(reader: Reader, seat: Seat, query: ReadChain, entries: list[Json]) -> Json:

@@ -1,8 +1,9 @@
 """Reading an inbox. Wakers, the inbox tool and the status all count these same rows."""
 
-from actors.announce import pointer_from
 from actors.queries.pages import fit
 from actors.queries.reader import Reader
+from actors.runtime.announce import pointer_from
+from actors.store.statements import INBOX_COUNTS, INBOX_PAGE
 from bus import limits
 from bus.contract.inbox import Inbox, OpenPointers
 from bus.pointers import DROPPED
@@ -12,9 +13,9 @@ from bus.wire import Json
 async def inbox(reader: Reader, query: Inbox) -> Json:
     if (stopped := reader.stopped) and len(stopped) == len(reader.seats):  # "stopped" must not look like "nothing new"
         reader.brakes.require_running(reader.me, stopped[0])
-    rows = await reader.db.rows("inbox_page", reader.me.id, int(query.cursor or 0), query.limit + 1, stopped)
+    rows = await reader.db.rows(INBOX_PAGE, reader.me.id, int(query.cursor or 0), query.limit + 1, stopped)
     shown = fit([dict(pointer_from(row)) for row in rows[: query.limit]])
-    [counts] = await reader.db.rows("inbox_counts", reader.me.id, stopped)
+    [counts] = await reader.db.rows(INBOX_COUNTS, reader.me.id, stopped)
     cursor = str(rows[len(shown) - 1]["position"]) if len(shown) < len(rows) else None
     notice = f"Your inbox was full, and lost its oldest pointers. Read the log, then dismiss the id `{DROPPED}`."
     return {"pointers": shown, **counts, "next": cursor} | ({"notice": notice} if counts["dropped"] else {})
@@ -23,6 +24,6 @@ async def inbox(reader: Reader, query: Inbox) -> Json:
 async def open_pointers(reader: Reader, _: OpenPointers) -> Json:
     if reader.brakes.stop(reader.me):
         return {"pointers": [], "dropped": 0}
-    rows = await reader.db.rows("inbox_page", reader.me.id, 0, limits.INBOX_POINTERS, reader.stopped)
-    [counts] = await reader.db.rows("inbox_counts", reader.me.id, reader.stopped)
+    rows = await reader.db.rows(INBOX_PAGE, reader.me.id, 0, limits.INBOX_POINTERS, reader.stopped)
+    [counts] = await reader.db.rows(INBOX_COUNTS, reader.me.id, reader.stopped)
     return {"pointers": [pointer_from(row) for row in rows], "dropped": counts["dropped"]}

@@ -3,13 +3,15 @@
 from actors.chain.export import entry_line, withheld_line
 from actors.chain.kinds import KINDS
 from actors.queries.pages import fit
-from actors.queries.reader import Names, Reader, Seat
+from actors.queries.reader import Names, Reader
+from actors.rules.model.seats import Seat
+from actors.store.statements import ENTRIES_AT, ERASED_AFTER, EXPORT_PAGE, POSTS_BY_OTHERS, SEQS_OF_KIND, SEQS_OF_THREAD
 from bus import limits
+from bus.access.identity import Right
 from bus.contract.base import UNTRUSTED
 from bus.contract.posts import ExportPage, GetMessage, Read
 from bus.contract.rooms import News
 from bus.contract.sharing import BEFORE_SHARING
-from bus.identity import Right
 from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json, dumps, loads
 
@@ -23,7 +25,7 @@ async def read(reader: Reader, query: Read) -> Json:
     seat = reader.seat(query.circle)
     backwards = reads_backwards(query)
     seqs = await select(reader, seat, query, backwards)
-    entries = fit(await messages(reader, await reader.db.rows("entries_at", seat.id, seqs[: query.limit])))
+    entries = fit(await messages(reader, await reader.db.rows(ENTRIES_AT, seat.id, seqs[: query.limit])))
     return page_of(entries, len(seqs), backwards) | {"head": seat.head} | UNTRUSTED
 
 
@@ -40,7 +42,7 @@ def page_of(entries: list[Json], found: int, backwards: bool) -> Json:
 
 async def get_message(reader: Reader, query: GetMessage) -> Json:
     seat = reader.seat(query.circle)
-    if not (found := await messages(reader, await reader.db.rows("entries_at", seat.id, [query.seq]))):
+    if not (found := await messages(reader, await reader.db.rows(ENTRIES_AT, seat.id, [query.seq]))):
         raise _no_such_seq(seat)
     return found[0] | UNTRUSTED
 
@@ -50,7 +52,7 @@ async def news(reader: Reader, query: News) -> Json:
         : limits.PAGE_ITEMS
     ]
     after = [query.after.get(room.id, room.head) for room in rooms]
-    rows = await reader.db.rows("posts_by_others", reader.me.id, [room.id for room in rooms], after)
+    rows = await reader.db.rows(POSTS_BY_OTHERS, reader.me.id, [room.id for room in rooms], after)
     counted = {row.pop("circle"): row for row in rows}
     return {"rooms": [{"id": room.id, "name": room.name, "head": room.head} | counted[room.id] for room in rooms]}
 
@@ -61,12 +63,8 @@ async def export_page(reader: Reader, query: ExportPage) -> Json:
     if 0 < up_to < seat.reads_from:  # without the entry of the sharing, nothing would explain what is withheld
         raise Refusal(Code.CONFLICT, f"Your share begins at seq {seat.reads_from}. Export the log at least that far.")
     # Quoting the lines for the reply can double them.
-    rows = await reader.db.rows("export_page", seat.id, query.after, up_to, EXPORT_ROWS, limits.PAGE_BYTES // 2)
-    if (
-        rows
-        and up_to < seat.head
-        and await reader.db.value("erased_after", seat.id, up_to, query.after, rows[-1]["seq"])
-    ):
+    rows = await reader.db.rows(EXPORT_PAGE, seat.id, query.after, up_to, EXPORT_ROWS, limits.PAGE_BYTES // 2)
+    if rows and up_to < seat.head and await reader.db.value(ERASED_AFTER, seat.id, up_to, query.after, rows[-1]["seq"]):
         raise Refusal(Code.CONFLICT, "Content was erased while the log was being read. Run this again.")
     return {
         "circle": seat.id,
@@ -134,9 +132,9 @@ async def select(reader: Reader, seat: Seat, query: Read, backwards: bool) -> li
     if query.thread is not None:
         if not 1 <= query.thread <= seat.head:
             raise _no_such_seq(seat)
-        return await reader.db.column("seqs_of_thread", *bounds, query.thread)
+        return await reader.db.column(SEQS_OF_THREAD, *bounds, query.thread)
     if query.kind:
-        return await reader.db.column("seqs_of_kind", *bounds)
+        return await reader.db.column(SEQS_OF_KIND, *bounds)
     return list(range(after + 1, before)[:: -1 if backwards else 1][: query.limit + 1])
 
 

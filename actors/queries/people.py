@@ -2,18 +2,28 @@
 
 from collections import Counter, defaultdict
 
-from actors.announce import who_listens
-from actors.circle.rules.state import Member
-from actors.issuing import require_admin
+from actors.directory.issuing import require_admin
 from actors.queries.pages import page, total_of
 from actors.queries.reader import Reader
+from actors.rules.model.state import Member
+from actors.runtime.announce import who_listens
+from actors.store.statements import (
+    ACCOUNT,
+    CIRCLE_COUNTS,
+    IDENTITY,
+    IDENTITY_NAMED,
+    IDENTITY_PAGE,
+    MACHINE_PAGE,
+    MEMBERSHIPS,
+    TENANT_PAGE,
+)
 from bus import limits
+from bus.access.identity import Kind
 from bus.contract.browsers import Account
 from bus.contract.circles import ListCircles, ListRoles, Members
 from bus.contract.directory import ListIdentities, ListTenants
 from bus.contract.machines import ListMachines, Ping
 from bus.contract.tasks import State
-from bus.identity import Kind
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 
@@ -61,7 +71,7 @@ async def list_roles(reader: Reader, query: ListRoles) -> Json:
 async def list_circles(reader: Reader, query: ListCircles) -> Json:
     offset = int(query.cursor or 0)
     seats = list(reader.seats.values())[offset : offset + limits.PAGE_ITEMS]
-    counts = {row.pop("id"): row for row in await reader.db.rows("circle_counts", [seat.id for seat in seats])}
+    counts = {row.pop("id"): row for row in await reader.db.rows(CIRCLE_COUNTS, [seat.id for seat in seats])}
     lines = [
         {"name": seat.name, "id": seat.id, "roles": [role.name for role in seat.roles], "rights": reader.rights(seat)}
         | counts[seat.id]
@@ -75,31 +85,31 @@ async def list_circles(reader: Reader, query: ListCircles) -> Json:
 async def list_identities(reader: Reader, query: ListIdentities) -> Json:
     await require_admin(reader.db, reader.me)
     offset = int(query.cursor or 0)
-    rows = await reader.db.rows("identity_page", reader.me.tenant, offset, limits.PAGE_ITEMS, reader.now)
+    rows = await reader.db.rows(IDENTITY_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS, reader.now)
     total, shared = total_of(rows), defaultdict(list)
-    for row in await reader.db.rows("memberships", [row["id"] for row in rows], list(reader.seats)):
+    for row in await reader.db.rows(MEMBERSHIPS, [row["id"] for row in rows], list(reader.seats)):
         shared[row["identity"]].append(reader.seats[row["circle"]].name)
     lines = [row | {"circles": sorted(shared[row["id"]])[:LISTED_CIRCLES]} for row in rows]
     return page("identities", lines, offset, total)
 
 
 async def list_tenants(reader: Reader, query: ListTenants) -> Json:
-    [me] = await reader.db.rows("identity", reader.me.id)
+    [me] = await reader.db.rows(IDENTITY, reader.me.id)
     offset = int(query.cursor or 0)
-    rows = await reader.db.rows("tenant_page", None if me["owner"] else reader.me.tenant, offset, limits.PAGE_ITEMS)
+    rows = await reader.db.rows(TENANT_PAGE, None if me["owner"] else reader.me.tenant, offset, limits.PAGE_ITEMS)
     return page("tenants", rows, offset, total_of(rows))
 
 
 async def list_machines(reader: Reader, query: ListMachines) -> Json:
     await require_admin(reader.db, reader.me)
     offset = int(query.cursor or 0)
-    rows = await reader.db.rows("machine_page", reader.me.tenant, offset, limits.PAGE_ITEMS)
+    rows = await reader.db.rows(MACHINE_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS)
     return page("machines", rows, offset, total_of(rows))
 
 
 async def account(reader: Reader, _: Account) -> Json:
     """A webhook's URL is often its password, so only its host is given back."""
-    [found] = await reader.db.rows("account", reader.me.id, reader.me.token, reader.now)
+    [found] = await reader.db.rows(ACCOUNT, reader.me.id, reader.me.token, reader.now)
     if webhook := found["webhook"]:
         webhook["host"] = webhook.pop("url").split("/")[2].partition("?")[0].rpartition("@")[2]
     return found
@@ -107,9 +117,9 @@ async def account(reader: Reader, _: Account) -> Json:
 
 async def ping_target(reader: Reader, query: Ping) -> Json:
     """What the door needs to ping an agent. You can ping yourself and those you share a circle with; an admin, all."""
-    [me] = await reader.db.rows("identity", reader.me.id)
-    agent = await reader.db.row("identity_named", reader.me.tenant, query.identity)
-    shared = await reader.db.rows("memberships", [agent["id"]], list(reader.seats)) if agent else []
+    [me] = await reader.db.rows(IDENTITY, reader.me.id)
+    agent = await reader.db.row(IDENTITY_NAMED, reader.me.tenant, query.identity)
+    shared = await reader.db.rows(MEMBERSHIPS, [agent["id"]], list(reader.seats)) if agent else []
     if not agent or agent["kind"] != Kind.AGENT or not (shared or me["admin"] or agent["id"] == reader.me.id):
         raise Refusal(Code.NOT_FOUND, f"There is no agent {query.identity}. See: agent-room circle members")
     circles = {row["circle"]: reader.seats[row["circle"]].name for row in shared}

@@ -3,58 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Self
 
-from pydantic import TypeAdapter
-
-from actors.brakes import Brakes
-from actors.circle.rules import rights
-from actors.circle.rules.allowances import Quotas
-from actors.circle.rules.rights import BUILT_IN, Role
-from actors.circle.rules.state import Circle, Policy
+from actors.rules.model import rights
+from actors.rules.model.allowances import Quotas
+from actors.rules.model.brakes import Brakes
+from actors.rules.model.seats import Seat
+from actors.rules.model.state import Circle
 from actors.store.circles import load_circles
-from actors.store.database import Session
-from bus.addressing import choose_circle
-from bus.connection import Connection
-from bus.identity import SYSTEM, Principal, Right
+from actors.store.database import Sql
+from actors.store.statements import CIRCLES_WITH_OPEN_TASKS, NAMES, READ_AS_GUEST
+from bus.access.addressing import choose_circle
+from bus.access.identity import SYSTEM, Principal, Right
+from bus.transport.connection import Connection
 from bus.wire import Json
 
-_ROLES = TypeAdapter(dict[str, Role])
 FORMER_GUEST = "(a former guest)"
-
-
-@dataclass(frozen=True, slots=True)
-class Seat:
-    """The caller's place in one circle."""
-
-    id: str
-    name: str
-    head: int
-    head_hash: str
-    policy: Policy
-    found: bool
-    closed: bool
-    known_as: str | None  # the caller's name here, if the circle is shared
-    roles: list[Role]
-    tenant: str  # the circle's own
-    reads_from: int  # for a guest, the seq at which its share begins; 0 in a circle of the caller's own tenant
-
-    @classmethod
-    def from_row(cls, row: Json) -> Self:
-        known = BUILT_IN | _ROLES.validate_python(row["custom_roles"])
-        roles = [known[role] for role in row["roles"]]
-        policy = Policy(**row["policy"])
-        marks = row["found"], row["closed"], row["known_as"]
-        share = row["tenant"], row["reads_from"]
-        return cls(row["id"], row["name"], row["head"], row["head_hash"], policy, *marks, roles, *share)
-
-    @property
-    def shared(self) -> bool:
-        return self.known_as is not None
-
-    @property
-    def marks(self) -> Json:
-        return {mark: value for mark in ("found", "closed", "known_as", "reads_from") if (value := getattr(self, mark))}
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +39,7 @@ class Names:
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    db: Session
+    db: Sql
     bus: Connection
     me: Principal
     now: datetime
@@ -92,7 +55,7 @@ class Reader:
     async def keep_to_its_shares(self) -> None:
         """From here on, the database gives this snapshot no words from before the caller became a circle's guest."""
         if shares := {id_: seat.reads_from for id_, seat in self.seats.items() if seat.reads_from}:
-            await self.db.value("read_as_guest", shares)
+            await self.db.value(READ_AS_GUEST, shares)
 
     def rights(self, seat: Seat) -> frozenset[Right]:
         return frozenset() if self.brakes.stop(self.me, seat.id) else rights.effective(self.me, seat.roles)
@@ -119,9 +82,9 @@ class Reader:
 
     async def circles_at_work(self, among: list[str]) -> list[Circle]:
         """Those of these circles that have open tasks."""
-        ids = await self.db.column("circles_with_open_tasks", among)
+        ids = await self.db.column(CIRCLES_WITH_OPEN_TASKS, among)
         return await load_circles(self.db, ids) if ids else []
 
     async def names(self, ids: Iterable[str | None]) -> Names:
-        rows = await self.db.rows("names", list(set(ids) - {SYSTEM, None}))
+        rows = await self.db.rows(NAMES, list(set(ids) - {SYSTEM, None}))
         return Names({row["id"]: row for row in rows}, self)

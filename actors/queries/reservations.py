@@ -2,10 +2,11 @@
 
 from actors.queries.pages import page
 from actors.queries.reader import Reader
+from actors.store.statements import LIVE_RESERVATIONS
 from bus import limits
 from bus.contract.base import UNTRUSTED
 from bus.contract.reservations import ListReservations
-from bus.globs import Matcher
+from bus.repos.globs import Matcher
 from bus.wire import Json
 
 READ_RESERVATIONS = 5 * limits.RESERVED_GLOBS
@@ -21,7 +22,7 @@ async def list_reservations(reader: Reader, query: ListReservations) -> Json:
 
 async def live(reader: Reader, among: list[str], *, mine: bool | None = None) -> list[Json]:
     """Everyone's, or only the caller's, or only the others'."""
-    rows = await reader.db.rows("live_reservations", among, reader.now, READ_RESERVATIONS)
+    rows = await reader.db.rows(LIVE_RESERVATIONS, among, reader.now, READ_RESERVATIONS)
     if not (rows := [row for row in rows if mine in (None, row["holder"] == reader.me.id)]):
         return []
     names = await reader.names(row["holder"] for row in rows)

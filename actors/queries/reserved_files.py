@@ -3,10 +3,11 @@
 from anyio.lowlevel import checkpoint
 
 from actors.queries.reader import Reader
+from actors.store.statements import LIVE_RESERVATIONS, ROOMS_JOINED
+from bus.access.identity import Right
 from bus.contract.reservations import CheckPaths
-from bus.glob_sets import Subject, sets_of
-from bus.identity import Right
 from bus.refusals import Code, Refusal
+from bus.repos.glob_sets import Subject, sets_of
 from bus.wire import Json
 
 CHECKED_RESERVATIONS = 50_000  # in all of the caller's circles together
@@ -36,9 +37,9 @@ async def check_paths(reader: Reader, query: CheckPaths) -> Json:
 
 async def _exclusive_of_others(reader: Reader, repo: str | None) -> list[Json]:
     """All of them or a refusal, since a check against only some would let a reserved file through."""
-    rooms = {room["id"] for room in await reader.db.rows("rooms_joined", reader.me.id, repo)}
+    rooms = {room["id"] for room in await reader.db.rows(ROOMS_JOINED, reader.me.id, repo)}
     among = [id_ for id_ in reader.circles_with(Right.READ) if id_ in rooms or not reader.seats[id_].found]
-    rows = await reader.db.rows("live_reservations", among, reader.now, CHECKED_RESERVATIONS + 1)
+    rows = await reader.db.rows(LIVE_RESERVATIONS, among, reader.now, CHECKED_RESERVATIONS + 1)
     if len(rows) > CHECKED_RESERVATIONS:
         message = f"Your circles hold over {CHECKED_RESERVATIONS:,} reservations, which is too many to check."
         raise Refusal(Code.BLOCKED, f"{message} Have some released, or leave some circles.")

@@ -5,8 +5,9 @@ import re
 from actors.queries.log import chain_kind, messages, read
 from actors.queries.pages import fit
 from actors.queries.reader import Reader
-from actors.search_terms import terms_of, text_of
 from actors.store.circles import id_range
+from actors.store.search_terms import terms_of, text_of
+from actors.store.statements import ENTRIES_AT, SEARCH, SEARCH_FROM_THE_END, SPECS_BETWEEN
 from bus.contract.base import UNTRUSTED
 from bus.contract.posts import Read
 from bus.refusals import Code, Refusal
@@ -43,11 +44,11 @@ async def find(reader: Reader, query: Read, most: int) -> list[Json]:
     among = reader.readable(query.circle)
     seqs = (query.after or 0, LAST_SEQ if query.before is None else query.before)
     wanted = (among, terms, chain_kind(query.kind), *seqs, most, _phrases(typed))
-    hits = await reader.db.rows("search", *wanted, RARE_HITS)
+    hits = await reader.db.rows(SEARCH, *wanted, RARE_HITS)
     if hits and hits[0]["hits"] == RARE_HITS:
-        hits = await reader.db.rows("search_from_the_end", *wanted)
+        hits = await reader.db.rows(SEARCH_FROM_THE_END, *wanted)
     if TASK_ID.fullmatch(id_ := typed.strip().lower()) and not query.kind:
-        hits += await reader.db.rows("specs_between", among, *id_range(id_), *seqs)
+        hits += await reader.db.rows(SPECS_BETWEEN, among, *id_range(id_), *seqs)
     return hits[:most]
 
 
@@ -60,7 +61,7 @@ def _phrases(typed: str) -> list[str]:
 async def _entries(reader: Reader, hits: list[Json], typed: str) -> list[Json]:
     found = {}
     for circle in {hit["circle"] for hit in hits}:
-        rows = await reader.db.rows("entries_at", circle, [hit["seq"] for hit in hits if hit["circle"] == circle])
+        rows = await reader.db.rows(ENTRIES_AT, circle, [hit["seq"] for hit in hits if hit["circle"] == circle])
         for row, entry in zip(rows, await messages(reader, rows), strict=True):
             excerpt = excerpt_of(loads(row["words"]), entry["body"], typed)
             found[circle, entry["seq"]] = {"circle": reader.seats[circle].name} | entry | excerpt

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from actors.chain import kinds
-from bus.identity import SYSTEM
-from bus.policy_words import counted, duration, proposal_in_words, settings_in_words
+from bus.access.identity import SYSTEM
 from bus.refusals import Code, listing
+from bus.text.policy_words import counted, duration, proposal_in_words, settings_in_words
 from bus.wire import Json
 
 SUBJECT_CHARS = 80

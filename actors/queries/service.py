@@ -3,8 +3,6 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from actors.circle.rules.allowances import Quotas
-from actors.clock import Clock
 from actors.queries import (
     artifacts,
     board,
@@ -23,14 +21,18 @@ from actors.queries import (
     tasks,
     waiting,
 )
-from actors.queries.reader import Reader, Seat
-from actors.service import signed_in
+from actors.queries.reader import Reader
+from actors.rules.model.allowances import Quotas
+from actors.rules.model.seats import Seat
+from actors.runtime.clock import Clock
+from actors.runtime.service import signed_in
 from actors.store.database import Database
 from actors.store.guardrails import load_brakes
+from actors.store.statements import SEATS
 from bus import contract
-from bus.connection import Connection
+from bus.access.identity import Principal
 from bus.contract.base import Request
-from bus.identity import Principal
+from bus.transport.connection import Connection
 from bus.wire import Json
 
 ANSWERS: dict[type[Request], Callable[[Reader, Any], Awaitable[Json]]] = {
@@ -89,7 +91,7 @@ class Queries:
             brakes.require_token(me, now)
             if not isinstance(query, WHILE_STOPPED):
                 brakes.require_running(me)
-            seats = {row["id"]: Seat.from_row(row) for row in await db.rows("seats", me.id)}
+            seats = {row["id"]: Seat.from_row(row) for row in await db.rows(SEATS, me.id)}
             reader = Reader(db, self._bus, me, now, seats, brakes, self._quotas)
             await reader.keep_to_its_shares()
             return await ANSWERS[type(query)](reader, query)

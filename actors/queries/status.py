@@ -1,19 +1,20 @@
 """Everything that an agent needs to resume from nothing, in one result."""
 
-from actors.circle.rules import sides
-from actors.circle.rules.duties import duties
-from actors.circle.rules.state import Circle, Task
 from actors.queries import reservations
 from actors.queries.guardrails import quota_left
 from actors.queries.pages import PAGE_CHARS, fit, total_of
 from actors.queries.reader import Reader
 from actors.queries.tasks import summaries
+from actors.rules.model import sides
+from actors.rules.model.state import Circle, Task
+from actors.rules.tasks.duties import duties
 from actors.store.circles import load_words
+from actors.store.statements import ASKS_BY, IDENTITY, INBOX_COUNTS
 from bus import limits
+from bus.access.identity import Kind, Right
 from bus.contract.base import UNTRUSTED
 from bus.contract.circles import Status
 from bus.contract.tasks import State
-from bus.identity import Kind, Right
 from bus.pointers import Reason
 from bus.wire import Json
 
@@ -30,8 +31,8 @@ async def status(reader: Reader, _: Status) -> Json:
     lists["reservations"] = reserved[:LISTED], len(reserved)
     shown = {name: fit(items, PAGE_CHARS // len(lists), at_least=0) for name, (items, _) in lists.items()}
     left = {name: total - len(shown[name]) for name, (_, total) in lists.items() if total > len(shown[name])}
-    [identity] = await reader.db.rows("identity", reader.me.id)
-    [counts] = await reader.db.rows("inbox_counts", reader.me.id, reader.stopped)
+    [identity] = await reader.db.rows(IDENTITY, reader.me.id)
+    [counts] = await reader.db.rows(INBOX_COUNTS, reader.me.id, reader.stopped)
     me = {"name": reader.me.name, "kind": reader.me.kind, "tenant": identity["tenant"]}
     me |= {rank: True for rank in ("admin", "owner") if identity[rank]}
     inbox = {"pointers": counts["total"]} | ({"dropped": counts["dropped"]} if counts["dropped"] else {})
@@ -57,7 +58,7 @@ async def _circles(reader: Reader) -> list[Json]:
 
 
 async def _open_asks(reader: Reader, among: list[str]) -> tuple[list[Json], int]:
-    rows = await reader.db.rows("asks_by", reader.me.id, among, LISTED)
+    rows = await reader.db.rows(ASKS_BY, reader.me.id, among, LISTED)
     words = await load_words(reader.db, [(row["circle"], row["seq"]) for row in rows])
     asks = [
         {

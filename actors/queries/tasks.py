@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from actors.chain import kinds
 from actors.chain.words import Note
-from actors.circle.rules import duties
-from actors.circle.rules.state import Circle, Task, only_task
 from actors.queries.log import messages
 from actors.queries.pages import PAGE_CHARS, fit, size, total_of
 from actors.queries.reader import Reader
+from actors.rules.model.state import Circle, Task, only_task
+from actors.rules.tasks import duties
 from actors.store.circles import TASK, id_range, load_circles, load_words
+from actors.store.statements import ARTIFACTS_CITED, TASK_HISTORY, TASK_PAGE, TASKS_BETWEEN
 from bus.contract.base import UNTRUSTED
 from bus.contract.sharing import BEFORE_SHARING
 from bus.contract.tasks import OPEN_STATES, GetSpec, GetTask, GetTaskInContext, ListTasks, LocateTask, State
@@ -33,7 +34,7 @@ async def list_tasks(reader: Reader, query: ListTasks) -> Json:
     ready = [task.id for circle in circles.values() for task in circle.open_tasks() if duties.claimable(circle, task)]
     filters = (reader.me.id if query.mine else None, ready if query.ready else None)
     cursor = int(query.cursor) if query.cursor else None
-    rows = await reader.db.rows("task_page", among, list(states), *filters, cursor, query.limit)
+    rows = await reader.db.rows(TASK_PAGE, among, list(states), *filters, cursor, query.limit)
     found = [(row["circle"], TASK.validate_python(row["task"])) for row in rows]
     lines = await summaries(reader, found)
     shown = fit([line | _holdup(circles.get(id_), task) for line, (id_, task) in zip(lines, found, strict=True)])
@@ -58,7 +59,7 @@ async def in_full(reader: Reader, circle: Circle, task: Task) -> Json:
         party for party in PENDING if getattr(task, party) and (party == "delegate" or task.state is State.PROPOSED)
     ]
     words = await load_words(reader.db, [(circle_id, task.spec_seq), (circle_id, task.submission or 0)])
-    rows = await reader.db.rows("task_history", task.id, HISTORY)
+    rows = await reader.db.rows(TASK_HISTORY, task.id, HISTORY)
     steps = (await messages(reader, rows))[::-1]
     result = {
         "task": task.id,
@@ -80,7 +81,7 @@ async def in_full(reader: Reader, circle: Circle, task: Task) -> Json:
         result["withheld"] = BEFORE_SHARING
     if task.submission:
         result["delivery"] = task.submission
-        if cited := await reader.db.column("artifacts_cited", circle_id, task.submission):
+        if cited := await reader.db.column(ARTIFACTS_CITED, circle_id, task.submission):
             result["cites"] = cited
     evidence = words.get((circle_id, task.submission or 0), {}).get("evidence")
     return _with_what_fits(result, evidence, task.submission, steps)
@@ -139,6 +140,6 @@ def _with_what_fits(result: Json, evidence: list[str] | None, submission: int | 
 
 
 async def find_task(reader: Reader, among: list[str], ref: str) -> tuple[str, Task]:
-    rows = await reader.db.rows("tasks_between", among, *id_range(ref))
+    rows = await reader.db.rows(TASKS_BETWEEN, among, *id_range(ref))
     only_task([row["task"]["id"] for row in rows], ref)
     return rows[0]["circle"], TASK.validate_python(rows[0]["task"])

@@ -4,18 +4,27 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from actors.circle.rules.duties import duties, lost_predecessors
-from actors.circle.rules.state import Circle, Task
 from actors.queries.board import version
 from actors.queries.guardrails import quarantined
 from actors.queries.pages import HUMAN_PAGE_CHARS, page, total_of
 from actors.queries.reader import Names, Reader
 from actors.queries.status import preview
+from actors.rules.model.state import Circle, Task
+from actors.rules.tasks.duties import duties, lost_predecessors
 from actors.store.circles import load_circles, load_words
+from actors.store.statements import (
+    ASKS_WAITING_FOR,
+    ATTEMPTS_POINTED_AT,
+    CIRCLES_WITH_TENSIONS,
+    FAULTS_IN,
+    LOOPS_POINTED_AT,
+    OFFERS_TO,
+    POSTS_TO_READ,
+)
 from bus import limits
+from bus.access.identity import Kind, Right
 from bus.contract.base import UNTRUSTED
 from bus.contract.inbox import Group, Waiting
-from bus.identity import Kind, Right
 from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
 from bus.refusals import Tried
 from bus.wire import Json
@@ -101,19 +110,19 @@ def _where_and_who(item: Item, names: Names) -> Json:
 
 
 async def _offers(reader: Reader, most: int) -> tuple[list[Item], int]:
-    rows = await reader.db.rows("offers_to", reader.me.id, most) if Right.MANAGE in reader.me.ceiling else []
+    rows = await reader.db.rows(OFFERS_TO, reader.me.id, most) if Right.MANAGE in reader.me.ceiling else []
     return [Item(OFFER, row["circle"], (row["who"],), row["offered_at"], 0) for row in rows], total_of(rows)
 
 
 async def _asks(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
     led = [id_ for id_ in reader.circles_with(Right.APPROVE) if id_ in among]
     overdue = reader.now - timedelta(seconds=limits.ASK_OVERDUE_S)
-    rows = await reader.db.rows("asks_waiting_for", reader.me.id, among, led, overdue, most)
+    rows = await reader.db.rows(ASKS_WAITING_FOR, reader.me.id, among, led, overdue, most)
     return [Item(Reason.ASK, row["circle"], (row["author"],), row["at"], row["seq"]) for row in rows], total_of(rows)
 
 
 async def _posts(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
-    rows = await reader.db.rows("posts_to_read", reader.me.id, among, most)
+    rows = await reader.db.rows(POSTS_TO_READ, reader.me.id, among, most)
     items = [
         Item(row["reason"], row["circle"], (row["author"],), row["at"], row["seq"], pointers=(row["id"],))
         for row in rows
@@ -156,13 +165,13 @@ async def _quarantine(reader: Reader, among: list[str], most: int) -> tuple[list
 
 
 async def _loops(reader: Reader, among: list[str]) -> list[Item]:
-    rows = await reader.db.rows("loops_pointed_at", reader.me.id, among)
+    rows = await reader.db.rows(LOOPS_POINTED_AT, reader.me.id, among)
     return [Item(Reason.LOOP, row["circle"], tuple(row["agents"]), row["at"], row["seq"]) for row in rows]
 
 
 async def _attempts(reader: Reader, among: list[str]) -> list[Item]:
     items = []
-    for row in await reader.db.rows("attempts_pointed_at", reader.me.id, among):
+    for row in await reader.db.rows(ATTEMPTS_POINTED_AT, reader.me.id, among):
         text = (
             f"Its session tried to {', and to '.join(Tried(each).in_words for each in row['tried'])}. That was refused."
         )
@@ -173,7 +182,7 @@ async def _attempts(reader: Reader, among: list[str]) -> list[Item]:
 
 async def _proposals(reader: Reader, among: list[str]) -> list[Item]:
     hosted = [id_ for id_ in reader.circles_with(Right.MANAGE) if id_ in among and not reader.seats[id_].reads_from]
-    ids = await reader.db.column("circles_with_tensions", hosted)
+    ids = await reader.db.column(CIRCLES_WITH_TENSIONS, hosted)
     ripe = [
         (circle.id, seq, tension.proposal)
         for circle in (await load_circles(reader.db, ids) if ids else ())
@@ -189,7 +198,7 @@ async def _proposals(reader: Reader, among: list[str]) -> list[Item]:
 
 
 async def _faults(reader: Reader, among: list[str]) -> list[Item]:
-    rows = await reader.db.rows("faults_in", [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among])
+    rows = await reader.db.rows(FAULTS_IN, [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among])
     return [Item(BROKEN, row["circle"], (), row["failed_at"], row["fault_seq"], text=row["fault"]) for row in rows]
 
 

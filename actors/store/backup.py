@@ -7,8 +7,16 @@ from typing import Any, Self
 
 import asyncpg
 
-from actors.store.database import ACQUIRE_S, SESSION_SETTINGS, Session, set_codecs, translated
+from actors.store.database import ACQUIRE_S, SESSION_SETTINGS, Sql, set_codecs, translated
 from actors.store.migrate import LOCK, migrate_to
+from actors.store.statements import (
+    CATALOG_FOREIGN_KEYS,
+    CATALOG_SEQUENCES,
+    CATALOG_TABLES,
+    HAS_TABLES,
+    SCHEMA_VERSION,
+    SET_SEQUENCES,
+)
 
 SETTINGS = SESSION_SETTINGS | {
     "application_name": "agent-room backup",
@@ -33,7 +41,7 @@ class Table:
     estimated_rows: int
 
 
-class _Transaction(Session):
+class _Transaction(Sql):
     """On a connection of its own, since the pool's time limits are made for commits."""
 
     begin: str
@@ -53,7 +61,7 @@ class _Transaction(Session):
             connection.terminate()
 
     async def tables(self) -> list[Table]:
-        return [Table(**row) for row in await self.rows("catalog_tables")]
+        return [Table(**row) for row in await self.rows(CATALOG_TABLES)]
 
     async def _execute(self, sql: str, *arguments: Any) -> None:
         with translated():
@@ -68,11 +76,11 @@ class Snapshot(_Transaction):
         await self._execute(f"LOCK {', '.join(table.quoted for table in tables)} IN ACCESS SHARE MODE")
 
     async def schema(self) -> int:
-        return int(await self.value("schema_version"))
+        return int(await self.value(SCHEMA_VERSION))
 
     async def sequences(self) -> dict[str, int]:
         """They know no snapshot, so each is at or past the last value that a copied row has."""
-        return {row["name"]: row["last_value"] for row in await self.rows("catalog_sequences") if row["last_value"]}
+        return {row["name"]: row["last_value"] for row in await self.rows(CATALOG_SEQUENCES) if row["last_value"]}
 
     async def copy(self, table: Table, write: Callable[[bytes], None]) -> None:
         async def take(chunk: bytes) -> None:
@@ -92,13 +100,13 @@ def _without_quarantine(column: str) -> str:
     return f"CASE WHEN quarantined_at IS NULL THEN {column} ELSE {blank} END" if blank else f'"{column}"'
 
 
-class Load(_Transaction):
+class Loader(_Transaction):
     """Needs no more than the right to create tables."""
 
     begin = f"BEGIN; SELECT pg_advisory_xact_lock({LOCK})"  # a host that starts now waits, and finds all or nothing
 
     async def is_empty(self) -> bool:
-        return not await self.value("has_tables")
+        return not await self.value(HAS_TABLES)
 
     async def migrate_to(self, schema: int) -> None:
         with translated():
@@ -107,7 +115,7 @@ class Load(_Transaction):
     @asynccontextmanager
     async def filling(self, tables: Sequence[Table]) -> AsyncIterator[None]:
         """Foreign keys are checked once, at the end, so the tables can come in any order."""
-        keys = await self.rows("catalog_foreign_keys")
+        keys = await self.rows(CATALOG_FOREIGN_KEYS)
         for key in keys:
             await self._execute(f"ALTER TABLE {key['of']} DROP CONSTRAINT {key['name']}")
         for table in tables:  # a migration may have put rows in, which the backup holds too
@@ -130,7 +138,7 @@ class Load(_Transaction):
         return int(status.removeprefix("COPY "))
 
     async def set_sequences(self, last_values: Mapping[str, int]) -> None:
-        await self.value("set_sequences", list(last_values), list(last_values.values()))
+        await self.value(SET_SEQUENCES, list(last_values), list(last_values.values()))
 
     async def commit(self) -> None:
         await self._execute("COMMIT")

@@ -8,17 +8,30 @@ from uuid import UUID
 
 from pydantic import TypeAdapter
 
-from actors.brakes import Brakes
 from actors.chain import kinds
 from actors.chain.entry import Entry
-from actors.circle.rules.batch import Batch
-from actors.circle.rules.decide import References
-from actors.circle.rules.receipts import Key, Order, Receipt, Receipts
-from actors.circle.rules.state import Circle, Member, Task
-from actors.circle.rules.turn import Lookup, Nearby, Neighbourhood, Stored, Version
-from actors.search_terms import terms_of, text_of
-from actors.store.database import Session
-from actors.store.guardrails import BRAKES, meter_rows
+from actors.rules.batch import Batch
+from actors.rules.decide import References
+from actors.rules.model.brakes import Brakes
+from actors.rules.model.receipts import Key, Order, Receipt, Receipts
+from actors.rules.model.state import Circle, Member, Task
+from actors.rules.model.turn import Lookup, Nearby, Neighbourhood, Stored, Version
+from actors.store.database import Sql
+from actors.store.guardrails import BRAKES_READER, meter_rows
+from actors.store.search_terms import terms_of, text_of
+from actors.store.statements import (
+    ARTIFACT_VERSIONS,
+    CIRCLES,
+    COMMIT_BATCH,
+    ENGAGED_MEMBERS,
+    LOOK_UP,
+    OPEN_POSTS,
+    PREPARE_BATCH,
+    READABLE_CIRCLES,
+    RESERVATIONS_NEARBY,
+    UNSEATED,
+    WORDS_AT,
+)
 from bus import limits
 from bus.wire import Json, dumps, loads
 
@@ -26,8 +39,8 @@ CIRCLE, TASK, MEMBER = TypeAdapter(Circle), TypeAdapter(Task), TypeAdapter(Membe
 NEARBY_RESERVATIONS = 5_000  # the most that one request is compared with
 
 
-async def load_circles(db: Session, ids: Iterable[str]) -> list[Circle]:
-    return [CIRCLE.validate_python(circle) for circle in await db.column("circles", list(ids))]
+async def load_circles(db: Sql, ids: Iterable[str]) -> list[Circle]:
+    return [CIRCLE.validate_python(circle) for circle in await db.column(CIRCLES, list(ids))]
 
 
 class Prepared(NamedTuple):
@@ -36,27 +49,27 @@ class Prepared(NamedTuple):
     receipts: Receipts
 
 
-async def prepare(db: Session, circle: str, orders: Sequence[Order]) -> Prepared | None:
+async def prepare(db: Sql, circle: str, orders: Sequence[Order]) -> Prepared | None:
     """What every batch needs first; None if there is no such circle."""
     ids, keys = [order.id for order in orders], [order.key.hash for order in orders]
     senders = [order.principal for order in orders if order.principal]
     tokens, since = list({each.token for each in senders}), min((each.epoch for each in senders), default=None)
-    if (row := await db.row("prepare_batch", circle, ids, keys, tokens, since)) is None:
+    if (row := await db.row(PREPARE_BATCH, circle, ids, keys, tokens, since)) is None:
         return None
     return Prepared(
-        (row["head"], row["commits"]), BRAKES.validate_python(row["brakes"]), read_receipts(row["receipts"])
+        (row["head"], row["commits"]), BRAKES_READER.validate_python(row["brakes"]), read_receipts(row["receipts"])
     )
 
 
 async def look_up(
-    db: Session, circle: str, references: References, now: datetime, callers: Iterable[str] = ()
+    db: Sql, circle: str, references: References, now: datetime, callers: Iterable[str] = ()
 ) -> tuple[Lookup, list[Task]]:
     if references == References():
         return Lookup(), []
     ranges = [id_range(ref) for ref in references.tasks]
     lows, highs = [low for low, _ in ranges], [high for _, high in ranges]
     [row] = await db.rows(
-        "look_up",
+        LOOK_UP,
         circle,
         list(references.seqs),
         lows,
@@ -73,30 +86,30 @@ async def look_up(
         stored={seq: Stored(task, quarantined) for seq, task, quarantined in row["stored"] or ()},
     )
     if references.artifacts:
-        rows = await db.rows("artifact_versions", circle, *map(list, zip(*references.artifacts, strict=True)))
+        rows = await db.rows(ARTIFACT_VERSIONS, circle, *map(list, zip(*references.artifacts, strict=True)))
         lookup.versions = {row["seq"]: Version(**row) for row in rows}
     if references.swept:
-        lookup.open_posts = set(await db.column("open_posts", circle, list(references.swept)))
+        lookup.open_posts = set(await db.column(OPEN_POSTS, circle, list(references.swept)))
     if references.departures:
-        lookup.engaged = set(await db.column("engaged_members", circle))
+        lookup.engaged = set(await db.column(ENGAGED_MEMBERS, circle))
     if references.seating:
-        lookup.unseated = set(await db.column("unseated", circle, [each.id for each in lookup.identities.values()]))
+        lookup.unseated = set(await db.column(UNSEATED, circle, [each.id for each in lookup.identities.values()]))
     if references.reserving:
         lookup.neighbourhood = await _load_neighbourhood(db, circle, now, callers)
     return lookup, [TASK.validate_python(task) for task in row["tasks"] or ()]
 
 
-async def _load_neighbourhood(db: Session, circle: str, now: datetime, callers: Iterable[str]) -> Neighbourhood:
-    nearby = [Nearby(**row) for row in await db.rows("reservations_nearby", circle, now, NEARBY_RESERVATIONS + 1)]
-    seats = await db.rows("readable_circles", list(callers), list({each.circle for each in nearby})) if nearby else []
+async def _load_neighbourhood(db: Sql, circle: str, now: datetime, callers: Iterable[str]) -> Neighbourhood:
+    nearby = [Nearby(**row) for row in await db.rows(RESERVATIONS_NEARBY, circle, now, NEARBY_RESERVATIONS + 1)]
+    seats = await db.rows(READABLE_CIRCLES, list(callers), list({each.circle for each in nearby})) if nearby else []
     names = {(seat["identity"], seat["circle"]): seat["name"] for seat in seats}
     return Neighbourhood(now, nearby, names, complete=len(nearby) <= NEARBY_RESERVATIONS)
 
 
-async def load_words(db: Session, places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Json]:
+async def load_words(db: Sql, places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Json]:
     """Content by circle and seq. What is not there is left out."""
     wanted = set(places)
-    rows = await db.rows("words_at", [circle for circle, _ in wanted], [seq for _, seq in wanted]) if wanted else []
+    rows = await db.rows(WORDS_AT, [circle for circle, _ in wanted], [seq for _, seq in wanted]) if wanted else []
     return {(row["circle"], row["seq"]): loads(row["words"]) for row in rows}
 
 
@@ -120,7 +133,7 @@ def receipt_row(receipt: Receipt) -> Json:
     return {"command": receipt.command, "reply": reply, "seqs": receipt.seqs, "expires_at": receipt.expires_at, **key}
 
 
-async def commit(db: Session, batch: Batch, commits: int = 0) -> None:
+async def commit(db: Sql, batch: Batch, commits: int = 0) -> None:
     """Write the batch whole. Raises `Contended` if the circle, the brakes or nearby reservations have changed."""
     circle = batch.circle
     rows = {
@@ -143,7 +156,7 @@ async def commit(db: Session, batch: Batch, commits: int = 0) -> None:
         "voids": batch.voids,
         **_chain_rows(batch),
     }
-    await db.value("commit_batch", {name: part for name, part in rows.items() if part != []} | _state_rows(batch))
+    await db.value(COMMIT_BATCH, {name: part for name, part in rows.items() if part != []} | _state_rows(batch))
 
 
 def _chain_rows(batch: Batch) -> Json:

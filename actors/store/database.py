@@ -1,14 +1,13 @@
 """Running named statements on PostgreSQL. The driver's errors are translated here, and nowhere else."""
 
-import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from importlib.resources import files
 from typing import Any, Self
 
 import anyio
 import asyncpg
 
+from actors.store.statements import Statement
 from bus.wire import Json, dumps, loads
 
 STATEMENT_S = 8.0
@@ -23,13 +22,6 @@ SESSION_SETTINGS = {
     "enable_seqscan": "off",  # or a plan made while a table was empty would outlive that
     "jit": "off",
     "timezone": "UTC",
-}
-
-NAMED = re.compile(r"^-- name: (\w+)\n(.*?)(?=^-- name:|\Z)", re.MULTILINE | re.DOTALL)
-STATEMENTS = {
-    name: sql
-    for file in (files("actors.store") / "queries").iterdir()
-    for name, sql in NAMED.findall(file.read_text("utf-8"))
 }
 
 
@@ -71,32 +63,32 @@ def _translate(error: asyncpg.PostgresError) -> StoreError:
     return Rejected(name)
 
 
-class Session:
-    """Statements, by their names in `queries/`, on one connection."""
+class Sql:
+    """Runs statements on one connection."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
 
-    async def rows(self, name: str, *arguments: object) -> list[Json]:
+    async def rows(self, statement: Statement, *arguments: object) -> list[Json]:
         with translated():
-            return [dict(row) for row in await self._fetch(STATEMENTS[name], arguments)]
+            return [dict(row) for row in await self._fetch(statement, arguments)]
 
-    async def row(self, name: str, *arguments: object) -> Json | None:
-        return next(iter(await self.rows(name, *arguments)), None)
+    async def row(self, statement: Statement, *arguments: object) -> Json | None:
+        return next(iter(await self.rows(statement, *arguments)), None)
 
-    async def column(self, name: str, *arguments: object) -> list[Any]:
+    async def column(self, statement: Statement, *arguments: object) -> list[Any]:
         with translated():
-            return [row[0] for row in await self._fetch(STATEMENTS[name], arguments)]
+            return [row[0] for row in await self._fetch(statement, arguments)]
 
-    async def value(self, name: str, *arguments: object) -> Any:
-        return next(iter(await self.column(name, *arguments)), None)
+    async def value(self, statement: Statement, *arguments: object) -> Any:
+        return next(iter(await self.column(statement, *arguments)), None)
 
     async def _fetch(self, sql: str, arguments: tuple[object, ...]) -> list[asyncpg.Record]:
         records: list[asyncpg.Record] = await self._connection.fetch(sql, *arguments)
         return records
 
 
-class Database(Session):
+class Database(Sql):
     """A pool. Each statement run on it is a transaction of its own."""
 
     @classmethod
@@ -122,14 +114,14 @@ class Database(Session):
             pool.terminate()
 
     @asynccontextmanager
-    async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Session]:
+    async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Sql]:
         """With `snapshot`, it only reads, and all its statements see the same moment."""
         options = {"isolation": "repeatable_read", "readonly": True} if snapshot else {}
         with translated():
             async with self._connection.acquire(timeout=ACQUIRE_S) as connection:
                 try:
                     async with connection.transaction(**options):
-                        yield Session(connection)
+                        yield Sql(connection)
                 except anyio.get_cancelled_exc_class():
                     connection.terminate()  # the rollback was cancelled too
                     raise

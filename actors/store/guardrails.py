@@ -5,21 +5,22 @@ from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
-from actors.brakes import Brakes
-from actors.circle.rules.meters import Meter
-from actors.store.database import Session
-from bus.identity import Principal
+from actors.rules.model.brakes import Brakes
+from actors.rules.model.meters import Meter
+from actors.store.database import Sql
+from actors.store.statements import BRAKES, METERS
+from bus.access.identity import Principal
 from bus.wire import Json
 
-BRAKES, METER = TypeAdapter(Brakes), TypeAdapter(Meter)
+BRAKES_READER, METER = TypeAdapter(Brakes), TypeAdapter(Meter)
 
 
-async def load_brakes(db: Session, tenant: str, *principals: Principal) -> Brakes:
-    return BRAKES.validate_python(await db.value("brakes", tenant, [principal.token for principal in principals]))
+async def load_brakes(db: Sql, tenant: str, *principals: Principal) -> Brakes:
+    return BRAKES_READER.validate_python(await db.value(BRAKES, tenant, [principal.token for principal in principals]))
 
 
-async def load_meters(db: Session, scope: str, keys: Iterable[str] | None = None) -> dict[str, Meter]:
-    rows = await db.rows("meters", scope, None if keys is None else list(keys))
+async def load_meters(db: Sql, scope: str, keys: Iterable[str] | None = None) -> dict[str, Meter]:
+    rows = await db.rows(METERS, scope, None if keys is None else list(keys))
     return {row["key"]: METER.validate_python(row["meter"]) for row in rows}
 
 

@@ -2,7 +2,8 @@
 
 import asyncpg
 
-from actors.store.database import ACQUIRE_S, SESSION_SETTINGS, Database, Session, translated
+from actors.store.database import ACQUIRE_S, SESSION_SETTINGS, Database, Sql, translated
+from actors.store.statements import VACUUM, VACUUMS_DONE, VACUUMS_DUE
 
 LOOK_S = 15.0
 ERASURES_PER_VACUUM = 10_000
@@ -17,12 +18,12 @@ SETTINGS = SESSION_SETTINGS | {
 
 async def vacuum_erased(db: Database, url: str) -> None:
     """The vacuum has a connection of its own, since the pool's time limits are made for commits."""
-    if not (due := await db.column("vacuums_due", ERASURES_PER_VACUUM)):
+    if not (due := await db.column(VACUUMS_DUE, ERASURES_PER_VACUUM)):
         return
     with translated():
         connection = await asyncpg.connect(url, timeout=ACQUIRE_S, command_timeout=VACUUM_S, server_settings=SETTINGS)
     try:
-        await Session(connection).value("vacuum")
+        await Sql(connection).value(VACUUM)
     finally:
         connection.terminate()
-    await db.value("vacuums_done", due)
+    await db.value(VACUUMS_DONE, due)

@@ -8,17 +8,18 @@ from datetime import timedelta
 import anyio
 from anyio.abc import TaskGroup
 
-from actors.announce import announce_change
 from actors.chain.verify import Broken
-from actors.clock import Clock
-from actors.metrics import BROKEN
+from actors.runtime.announce import announce_change
+from actors.runtime.clock import Clock
+from actors.runtime.metrics import BROKEN
 from actors.store.database import Database, StoreError
+from actors.store.statements import CIRCLES_TO_VERIFY, COUNT_FAULTS, VERIFICATION, VERIFICATION_FAILED, VERIFIED
 from actors.verifier.check import check
 from actors.verifier.keyring import Keyring
-from bus.checkpoints import Checkpoint
-from bus.connection import Connection
-from bus.logs import log_bug
 from bus.refusals import Code, Refusal, internal, unavailable
+from bus.signing.checkpoints import Checkpoint
+from bus.system.logs import log_bug
+from bus.transport.connection import Connection
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +58,9 @@ class Verifier:
         self._waiting: dict[tuple[str, bool], _Run] = {}
 
     async def look(self, *, full: bool = False) -> None:
-        BROKEN.set(await self._writes.value("count_faults"))
+        BROKEN.set(await self._writes.value(COUNT_FAULTS))
         overdue = self._clock() - FULL_EVERY if full else None
-        for circle in await self._writes.column("circles_to_verify", overdue, CIRCLES_PER_LOOK):
+        for circle in await self._writes.column(CIRCLES_TO_VERIFY, overdue, CIRCLES_PER_LOOK):
             await self.verify(circle, full=full)
 
     async def verify(self, circle: str, *, full: bool = False) -> Signed | Refusal:
@@ -92,7 +93,7 @@ class Verifier:
         remembered = self.keyring.last_signed(id_)  # before the snapshot, which then holds all that this covers
         began = self._clock()
         async with self._snapshots.transaction(snapshot=True) as snapshot:
-            [circle] = await snapshot.rows("verification", id_)
+            [circle] = await snapshot.rows(VERIFICATION, id_)
             if circle["fault"] and not full:
                 raise _not_signed(Broken(circle["fault_seq"], circle["fault"]))
             signed = [each for each in (remembered, self.keyring.own(id_, circle["note"])) if each]
@@ -110,16 +111,14 @@ class Verifier:
         if checkpoint != remembered and self.keyring.last_signed(id_) == remembered:
             self.keyring.remember(id_, checkpoint)
         if full or checkpoint.note != circle["note"]:
-            await self._writes.value(
-                "verified", id_, tree.size, checkpoint.note, self._clock(), began if full else None
-            )
+            await self._writes.value(VERIFIED, id_, tree.size, checkpoint.note, self._clock(), began if full else None)
             await announce_change(self._bus, circle["tenant"])
         return Signed(checkpoint, circle["head_hash"])
 
     async def _record(self, circle: str, tenant: str, broken: Broken) -> None:
         log.error("The log of circle %s does not verify: %s", circle, broken)
-        await self._writes.value("verification_failed", circle, broken.seq, broken.why, self._clock())
-        BROKEN.set(await self._writes.value("count_faults"))
+        await self._writes.value(VERIFICATION_FAILED, circle, broken.seq, broken.why, self._clock())
+        BROKEN.set(await self._writes.value(COUNT_FAULTS))
         await announce_change(self._bus, tenant)
 
 

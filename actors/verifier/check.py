@@ -4,18 +4,19 @@ from collections.abc import AsyncIterator, Sequence
 
 from actors.chain.export import entry_line
 from actors.chain.verify import Broken, Chain
-from actors.metrics import VERIFIED
-from actors.store.database import Session
+from actors.runtime.metrics import VERIFIED
+from actors.store.database import Sql
+from actors.store.statements import LINKS_AFTER
 from actors.verifier import subtrees
 from actors.verifier.replay import Replay
-from bus.checkpoints import Checkpoint
-from bus.merkle import Tree
+from bus.signing.checkpoints import Checkpoint
+from bus.signing.merkle import Tree
 from bus.wire import Json
 
 PAGE = 256  # entries between two chances for the host's other work
 
 
-async def check(snapshot: Session, writes: Session, circle: Json, signed: Sequence[Checkpoint], *, full: bool) -> Tree:
+async def check(snapshot: Sql, writes: Sql, circle: Json, signed: Sequence[Checkpoint], *, full: bool) -> Tree:
     """The tree at the circle's head, if that extends every checkpoint given. Raises `Broken` if anything is wrong."""
     id_, roots = circle["circle"], {checkpoint.size: checkpoint.root for checkpoint in signed}
     chain, tree, replay = Chain(id_), Tree(), Replay(snapshot, id_) if full else None
@@ -52,8 +53,8 @@ def _hold_against(tree: Tree, signed: Sequence[Checkpoint], changed_from: int | 
         raise Broken(changed_from or 1, f"somewhere from here to seq {tree.size}, signed history was rewritten")
 
 
-async def _pages(db: Session, circle: str, after: int, stops: dict[int, bytes]) -> AsyncIterator[list[Json]]:
+async def _pages(db: Sql, circle: str, after: int, stops: dict[int, bytes]) -> AsyncIterator[list[Json]]:
     """A page ends at each signed size."""
-    while page := await db.rows("links_after", circle, after, min([PAGE, *(n - after for n in stops if n > after)])):
+    while page := await db.rows(LINKS_AFTER, circle, after, min([PAGE, *(n - after for n in stops if n > after)])):
         yield page
         after = page[-1]["seq"]

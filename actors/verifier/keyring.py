@@ -7,9 +7,9 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from bus import files
-from bus.checkpoints import Checkpoint, VerifierKey, public_bytes
 from bus.refusals import Code, Refusal
+from bus.signing.checkpoints import Checkpoint, VerifierKey, public_bytes
+from bus.system import files
 from bus.wire import Json, dumps, loads
 
 NO_KEY = "This host has no signing key. Give it the signing folder of the others, or of a backup; if that is lost, run"

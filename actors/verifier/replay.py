@@ -4,10 +4,11 @@ from dataclasses import fields, replace
 
 from actors.chain.entry import Entry
 from actors.chain.verify import MALFORMED, Broken
-from actors.circle.rules.evolve import evolve
-from actors.circle.rules.state import Circle, Task
+from actors.rules.model.evolve import evolve
+from actors.rules.model.state import Circle, Task
 from actors.store.circles import TASK, load_circles
-from actors.store.database import Session
+from actors.store.database import Sql
+from actors.store.statements import COUNT_TASKS, TASKS_BY_ID
 from bus.wire import Json
 
 COMPARED = (
@@ -27,7 +28,7 @@ COMPARED = (
 class Replay:
     """It holds only what is open: a task is compared, and forgotten, soon after it closes."""
 
-    def __init__(self, db: Session, circle: str) -> None:
+    def __init__(self, db: Sql, circle: str) -> None:
         self._db = db
         self._circle = Circle(circle, "", "")
         self._tasks_compared = 0
@@ -49,7 +50,7 @@ class Replay:
     async def finish(self, head: int) -> None:
         """Only now is a difference raised, since a broken chain would be its cause."""
         await self._compare(list(self._circle.tasks.values()))
-        if await self._db.value("count_tasks", self._circle.id) != self._tasks_compared:
+        if await self._db.value(COUNT_TASKS, self._circle.id) != self._tasks_compared:
             self._fail(head, "the state tables hold a task that the chain does not")
         try:
             [stored] = await load_circles(self._db, [self._circle.id])
@@ -62,7 +63,7 @@ class Replay:
             raise self._first_fault
 
     async def _compare(self, tasks: list[Task]) -> None:
-        rows = await self._db.column("tasks_by_id", self._circle.id, [task.id for task in tasks])
+        rows = await self._db.column(TASKS_BY_ID, self._circle.id, [task.id for task in tasks])
         stored = {row["id"]: row for row in rows}
         self._tasks_compared += len(tasks)
         for task in tasks:

@@ -5,23 +5,26 @@ from base64 import b64encode
 
 import anyio
 
-from actors.audit import audit
 from actors.chain.export import entry_line, proof_header_line
 from actors.chain.verify import Broken
-from actors.clock import Clock
-from actors.issuing import require_admin, require_terminal
-from actors.service import signed_in
+from actors.directory.issuing import require_admin, require_terminal
+from actors.runtime.clock import Clock
+from actors.runtime.service import signed_in
+from actors.store.audit import audit
 from actors.store.database import Database
 from actors.store.guardrails import load_brakes
+from actors.store.statements import NAME_SIGNER
 from actors.verifier import subtrees
 from actors.verifier.actor import Signed, Verifier
-from bus import client, files, merkle
-from bus.checkpoints import Checkpoint
-from bus.connection import Connection
+from bus.access.identity import Principal
 from bus.contract.base import Request
 from bus.contract.evidence import GetCheckpoint, GetProof, GetTaskLinks, GetVerification, RotateKey, VerifyCircle
-from bus.identity import Principal
 from bus.refusals import Refusal, unavailable
+from bus.signing import merkle
+from bus.signing.checkpoints import Checkpoint
+from bus.system import files
+from bus.transport import client
+from bus.transport.connection import Connection
 from bus.wire import Json
 
 PATIENCE_S = 5.0
@@ -41,7 +44,7 @@ class Notary:
         The database says that there is a key only once its file is there, so an interrupted start is completed.
         """
         async with self._db.transaction() as db:
-            first = await db.value("name_signer", name := _new_name()) == name
+            first = await db.value(NAME_SIGNER, name := _new_name()) == name
             if first and not self._keyring.file.exists():
                 self._keyring.rotate(name, self._clock())
         files.remove_drafts(self._keyring.folder)
@@ -66,7 +69,7 @@ class Notary:
         if isinstance(request, RotateKey):
             await require_admin(self._db, me, of_server=True)
             require_terminal(me, "agent-room key rotate")
-            self._keyring.rotate(await self._db.value("name_signer", _new_name()), self._clock())
+            self._keyring.rotate(await self._db.value(NAME_SIGNER, _new_name()), self._clock())
             await audit(self._db, self._clock(), me, request, me.tenant)
         return {"keys": self._keyring.listing()}
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from actors.chain.verify import Broken
-from actors.store.database import Session
-from bus.merkle import Span, Tree, joined
+from actors.store.database import Sql
+from actors.store.statements import SAVE_SUBTREES, SUBTREES
+from bus.signing.merkle import Span, Tree, joined
 
 STORED_HEIGHT = 4
 STORED_WIDTH = 1 << STORED_HEIGHT
@@ -18,13 +19,13 @@ def grow(tree: Tree, hash_: str) -> Grown:
     return [(tree.size - (1 << height), 1 << height, subtree) for height, subtree in completed]
 
 
-async def save(db: Session, circle: str, grown: Grown) -> int | None:
+async def save(db: Sql, circle: str, grown: Grown) -> int | None:
     """Returns the first seq under a subtree that was not stored just so."""
-    start = await db.value("save_subtrees", circle, *map(list, zip(*grown, strict=True))) if grown else None
+    start = await db.value(SAVE_SUBTREES, circle, *map(list, zip(*grown, strict=True))) if grown else None
     return None if start is None else int(start) + 1
 
 
-async def resume(db: Session, circle: str, size: int) -> tuple[Tree, str]:
+async def resume(db: Sql, circle: str, size: int) -> tuple[Tree, str]:
     """The tree at this size, and its last entry's hash. That is made a part of the root, so the root vouches for it."""
     edge = list(Span(0, size - 1).subtrees())
     stored = await _load(db, circle, [*edge, Span(size - 1, size)])
@@ -33,18 +34,17 @@ async def resume(db: Session, circle: str, size: int) -> tuple[Tree, str]:
     return tree, last.hex()
 
 
-async def hashes(db: Session, circle: str, spans: Sequence[Span]) -> list[bytes]:
+async def hashes(db: Sql, circle: str, spans: Sequence[Span]) -> list[bytes]:
     stored = await _load(db, circle, [subtree for span in spans for subtree in span.subtrees()])
     return [joined([_hash(stored, subtree) for subtree in span.subtrees()]) for span in spans]
 
 
-async def _load(db: Session, circle: str, subtrees: list[Span]) -> dict[tuple[int, int], bytes]:
+async def _load(db: Sql, circle: str, subtrees: list[Span]) -> dict[tuple[int, int], bytes]:
     wide = {span for span in subtrees if span.end - span.start >= STORED_WIDTH}
     seqs = {index + 1 for span in set(subtrees) - wide for index in range(*span)}
     starts, widths = [span.start for span in wide], [span.end - span.start for span in wide]
     return {
-        (row["start"], row["width"]): row["hash"]
-        for row in await db.rows("subtrees", circle, starts, widths, list(seqs))
+        (row["start"], row["width"]): row["hash"] for row in await db.rows(SUBTREES, circle, starts, widths, list(seqs))
     }
 
 

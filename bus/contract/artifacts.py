@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from bus import limits
 from bus.contract.base import CircleQuery, Command
 from bus.contract.fields import NOT_BLANK, ONE_LINE, Seq, about, web_address, word
-from bus.text import BYTE_ORDER_MARK, first_hidden
+from bus.text.cleaning import BYTE_ORDER_MARK, first_hidden
 from bus.wire import dumps, loads
 
 ARTIFACT_NAME = re.compile(r"\w[\w./-]{0,99}")

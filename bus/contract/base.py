@@ -7,10 +7,10 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_snake
 from pydantic_core import ErrorDetails
 
+from bus.access.identity import Principal
 from bus.contract.fields import CircleRef, Key, about
-from bus.identity import Principal
 from bus.refusals import Code, Refusal
-from bus.text import clean
+from bus.text.cleaning import clean
 from bus.wire import Json, dumps
 
 REQUESTS: dict[str, type["Request"]] = {}

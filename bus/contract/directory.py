@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from bus import limits
+from bus.access.identity import Kind
 from bus.contract.base import Query, Request
 from bus.contract.fields import Cursor, Hash, Id, Key, MemberName, Name, NewName, Rights, about, word
-from bus.identity import Kind
 
 HELD_BY_RESTORE = "Stopped by a restore. Resume it if its token was not revoked after the backup."
 TokenId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f-]{8,36}$"), word()]

@@ -7,9 +7,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from bus import limits
-from bus.identity import NAME, RESERVED_NAMES, Right, fold_name
-from bus.subjects import UUID
-from bus.text import clean
+from bus.access.identity import NAME, RESERVED_NAMES, UUID, Right, fold_name
+from bus.text.cleaning import clean
 from bus.wire import loads
 
 T = TypeVar("T")

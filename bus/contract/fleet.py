@@ -22,7 +22,7 @@ class SessionState(StrEnum):
     FAILING = "failing"
 
 
-class Session(BaseModel):
+class ReportedSession(BaseModel):
     """Exactly these seven fields. What is not known is null."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -57,7 +57,7 @@ class ReportFleet(Request):
 
     service = "fleet"
 
-    sessions: Annotated[list[Session], Field(max_length=limits.SESSIONS)]
+    sessions: Annotated[list[ReportedSession], Field(max_length=limits.SESSIONS)]
     load: Load | None = None
 
 

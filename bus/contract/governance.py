@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from bus.access.identity import Right
 from bus.contract.base import CircleQuery, Command, Request
 from bus.contract.circles import ClaimSeconds, QuotaFactor, RetentionDays, TurnCap
 from bus.contract.fields import DISTINCT, SEPARATED, Cursor, Hash, NewName, Note, Seq, about, word
-from bus.identity import Right
 from bus.wire import loads
 
 

@@ -4,10 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from bus import globs, limits
+from bus import limits
 from bus.contract.base import CircleQuery, Command, Query, Request
 from bus.contract.fields import CLEANED, DISTINCT, LISTED, NOT_BLANK, Cursor, MemberName, TaskRef, about, word
 from bus.contract.rooms import Repo
+from bus.repos import globs
 
 Glob = Annotated[str, StringConstraints(max_length=limits.GLOB_CHARS), CLEANED, NOT_BLANK, AfterValidator(globs.normal)]
 Globs = Annotated[list[Glob], Field(max_length=limits.GLOBS), LISTED, DISTINCT]

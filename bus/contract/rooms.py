@@ -10,7 +10,7 @@ from bus.contract.base import Command, Query, Request
 from bus.contract.fields import ONE_LINE, Id, Name, Seq, about, word
 from bus.contract.fleet import Branch
 from bus.refusals import Code, Refusal
-from bus.repos import origin_named
+from bus.repos.origins import origin_named
 
 GITHUB_TOKEN_HEADER = "X-GitHub-Token"
 

@@ -1,6 +1,6 @@
 """Members, governance, settings, kill switches, the audit list and your own account."""
 
-from bus.identity import Right
+from bus.access.identity import Right
 from bus.wire import Json
 from dashboard.visit import Visit
 

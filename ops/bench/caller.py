@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 from bus.refusals import Refusal
 from bus.wire import Json, dumps, loads
-from ops.client.trust import tls_context
+from ops.client.link.trust import tls_context
 
 PROTOCOL = "2026-07-28"
 META = {"io.modelcontextprotocol/protocolVersion": PROTOCOL, "io.modelcontextprotocol/clientCapabilities": {}}
 
 
-class Caller:
+class LoadClient:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, headers: str) -> None:
         self._reader = reader
         self._writer = writer

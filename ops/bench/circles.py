@@ -10,13 +10,15 @@ from statistics import median
 
 from pydantic import TypeAdapter
 
-from bus import client, limits, subjects, tokens, topology
-from bus.connection import Connection
+from bus import limits
+from bus.access import tokens
+from bus.access.identity import Principal
 from bus.contract.directory import CheckToken
 from bus.contract.posts import Post, PostKind
-from bus.identity import Principal
 from bus.refusals import Code, Refusal
-from ops.bench.caller import Caller
+from bus.transport import client, subjects, topology
+from bus.transport.connection import Connection
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.posts import body, post
 from ops.bench.stage import Stage, serving
@@ -49,7 +51,10 @@ async def flood(stage: Stage) -> list[Figure]:
             break
     neighbour, near, *_ = by_partition.pop(partition)
     far = by_partition.popitem()[1][0]
-    async with Connection.open(stage.nats_url, "bench") as bus, Caller.connect(stage.human.url, neighbour) as caller:
+    async with (
+        Connection.open(stage.nats_url, "bench") as bus,
+        LoadClient.connect(stage.human.url, neighbour) as caller,
+    ):
         times: dict[str, list[float]] = {near: [], far: []}
         for token in [near, far] * rounds:
             flooding = load([await _sender(bus, token)] * FLOOD, seconds)

@@ -7,7 +7,8 @@ from functools import partial
 from websockets.asyncio.client import connect
 
 from actors.store.database import Database
-from ops.bench.caller import Caller
+from actors.store.statements import COUNT_TRANSACTIONS
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure
 from ops.bench.posts import post
 from ops.bench.stage import Stage, throwaway_room
@@ -27,7 +28,9 @@ async def measure(stage: Stage) -> list[Figure]:
             posts = []
             for room in (empty, full):
                 (_, token), (to, _) = room.circle("talk", 2).items()
-                posts.append(partial(post, await stack.enter_async_context(Caller.connect(room.human.url, token)), to))
+                posts.append(
+                    partial(post, await stack.enter_async_context(LoadClient.connect(room.human.url, token)), to)
+                )
             await medians_ms(posts, 20)
             before = full.memory_bytes()
             for token in tokens:
@@ -50,6 +53,6 @@ async def measure(stage: Stage) -> list[Figure]:
 async def _idle_transactions(room: Stage) -> int:
     async with Database.open(room.database_url, 1) as db:
         await asyncio.sleep(SETTLE_S)
-        before = await db.value("count_transactions")
+        before = await db.value(COUNT_TRANSACTIONS)
         await asyncio.sleep(WATCH_S)
-        return int(await db.value("count_transactions") - before)
+        return int(await db.value(COUNT_TRANSACTIONS) - before)

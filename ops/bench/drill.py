@@ -8,11 +8,11 @@ from statistics import median
 
 from bus.contract.guardrails import Level
 from bus.refusals import Code, Refusal
-from ops.bench.caller import Caller
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure
 from ops.bench.posts import body
 from ops.bench.stage import Stage
-from ops.client.http import Server
+from ops.client.link.http import Server
 
 AGENTS = 8
 CONNECTIONS = 2  # per agent
@@ -108,7 +108,7 @@ async def _play(
 
 
 async def _write(round_: _Round, url: str, circle: str, name: str, token: str) -> None:
-    async with Caller.connect(url, token) as caller:
+    async with LoadClient.connect(url, token) as caller:
 
         async def passes(tool: str, **arguments: object) -> bool:
             try:

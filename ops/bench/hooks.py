@@ -12,11 +12,12 @@ from anyio import to_thread
 from bus.wire import dumps
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.stage import Stage
-from ops.client.credentials import save_agent_token
-from ops.client.daemon import control
-from ops.client.home import Home, write_private
-from ops.client.plugin import program
-from ops.client.problem import Problem
+from ops.client.clients.program import program
+from ops.client.control import process
+from ops.common.credentials import save_agent_token
+from ops.common.home import Home, write_private
+from ops.common.patience import within
+from ops.common.problem import Problem
 
 PATIENCE_S = 30
 WARM_UP = 3
@@ -37,11 +38,11 @@ def _measure(stage: Stage) -> list[Figure]:
         commands = ([sys.executable, "-c", "pass"], [program(), "hook", "tool", "--identity", identity])
         try:
             _time(commands[1], env, event)  # it starts the daemon
-            if not control.within(PATIENCE_S, lambda: control.running_pid(home)):
+            if not within(PATIENCE_S, lambda: process.running_pid(home)):
                 raise Problem("The daemon did not start. Run `agent-room daemon` to see why.")
             rounds = [[_time(each, env, event) for each in commands] for _ in range(10 if stage.quick else 200)]
         finally:
-            control.stop(home)
+            process.stop(home)
     bare_ms, hook_ms = (percentile_ms(list(seconds), 50) for seconds in zip(*rounds[WARM_UP:], strict=True))
     return [
         Figure("A bare `python -c pass`, p50", bare_ms, "ms"),

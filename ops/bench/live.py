@@ -8,12 +8,12 @@ import httpx2
 from websockets.asyncio.client import ClientConnection, connect
 
 from bus.wire import loads
-from ops.bench.caller import Caller
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.posts import body
 from ops.bench.stage import Stage
-from ops.client.credentials import human_token
-from ops.client.http import client_options
+from ops.client.link.http import client_options
+from ops.common.credentials import human_token
 
 PAGES = 50
 REST_S = 0.03
@@ -26,7 +26,11 @@ async def measure(stage: Stage) -> list[Figure]:
     options = client_options(url, None)
     options["headers"] = bearer
     alone, told, fetched = [], [], []
-    async with Caller.connect(url, token) as sender, httpx2.AsyncClient(**options) as http, AsyncExitStack() as stack:
+    async with (
+        LoadClient.connect(url, token) as sender,
+        httpx2.AsyncClient(**options) as http,
+        AsyncExitStack() as stack,
+    ):
         for _ in range(rounds):
             await asyncio.sleep(REST_S)
             started = time.perf_counter()

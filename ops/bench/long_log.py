@@ -10,20 +10,20 @@ from functools import partial
 import httpx2
 
 from actors.circle.actor import CircleActor
-from actors.circle.rules.receipts import Key, Order
-from actors.clock import system_clock
+from actors.rules.model.receipts import Key, Order
+from actors.runtime.clock import system_clock
 from actors.store.database import Database
-from bus.connection import Connection
 from bus.contract.machines import Touch
+from bus.transport.connection import Connection
 from ops.bench import offline
-from ops.bench.caller import Caller
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure
 from ops.bench.posts import post
 from ops.bench.seed import RARE_WORD, seed
 from ops.bench.stage import Stage, throwaway_room
 from ops.bench.timing import Step, medians_ms
-from ops.client.credentials import human_token
-from ops.client.http import client_options
+from ops.client.link.http import client_options
+from ops.common.credentials import human_token
 
 SIZES = (10_000, 1_000_000)
 WITHIN = dict.fromkeys(("Post", "Inbox", "Read", "Status", "Actor start"), 1.3) | {"Checkpoint": 2, "Proof": 2}
@@ -58,7 +58,7 @@ async def _filled(room: Stage, entries: int) -> AsyncIterator[dict[str, Step]]:
     circle, url = room.circle_id("log"), room.human.url
     task = room.human.api("create_task", **SPEC, suggested=[other])
     room.human.api("approve_task", task=task["task"], spec_hash=task["spec_hash"])
-    async with Caller.connect(url, other_token) as worker:
+    async with LoadClient.connect(url, other_token) as worker:
         await worker.call("room_claim_task", task=task["task"])
         await worker.call("room_complete_task", task=task["task"], evidence=["8741"])
     room.human.api("review_task", task=task["task"], verdict="accept")
@@ -71,11 +71,11 @@ async def _filled(room: Stage, entries: int) -> AsyncIterator[dict[str, Step]]:
         httpx2.AsyncClient(**client_options(url, human_token(room.home))) as http,
         AsyncExitStack() as stack,
     ):
-        callers: dict[str, Caller] = {}
+        callers: dict[str, LoadClient] = {}
 
-        async def caller(token: str) -> Caller:
+        async def caller(token: str) -> LoadClient:
             """Connected at first use, since filling the other room outlasts an idle connection."""
-            callers[token] = callers.get(token) or await stack.enter_async_context(Caller.connect(url, token))
+            callers[token] = callers.get(token) or await stack.enter_async_context(LoadClient.connect(url, token))
             return callers[token]
 
         async def call(tool: str, **arguments: object) -> None:

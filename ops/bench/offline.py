@@ -9,7 +9,7 @@ import psutil
 
 from ops.bench.figure import Figure
 from ops.bench.stage import PYTHON, Stage
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 BARE_LOOP = """
 import hashlib, sys, orjson, rfc8785

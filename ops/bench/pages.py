@@ -13,13 +13,13 @@ from websockets.asyncio.client import connect
 
 from bus import limits
 from bus.wire import loads
-from ops.bench.caller import Caller
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.posts import body
 from ops.bench.stage import Stage
 from ops.bench.timing import medians_ms
-from ops.client.credentials import human_token
-from ops.client.http import client_options
+from ops.client.link.http import client_options
+from ops.common.credentials import human_token
 
 # Each is repeated until it fills a post or an artifact, after its first part.
 COSTLY_POSTS = {
@@ -59,7 +59,7 @@ async def measure(stage: Stage) -> list[Figure]:
 async def _costly_texts(stage: Stage, http: AsyncClient) -> list[Figure]:
     (name, token), (bystander, _) = stage.circle("texts", 2).items()
     rounds = 3 if stage.quick else 40
-    async with Caller.connect(stage.human.url, token) as agent:
+    async with LoadClient.connect(stage.human.url, token) as agent:
         logs = {kind: await _log(stage, agent, name, kind, text) for kind, text in _with_plain(COSTLY_POSTS)}
         files = {kind: await _artifact(agent, kind, text) for kind, text in _with_plain(COSTLY_ARTIFACTS)}
 
@@ -99,7 +99,7 @@ def _filled(text: tuple[str, str], length: int) -> str:
     return (start + repeated * length)[:length]
 
 
-async def _log(stage: Stage, agent: Caller, name: str, kind: str, text: tuple[str, str]) -> str:
+async def _log(stage: Stage, agent: LoadClient, name: str, kind: str, text: tuple[str, str]) -> str:
     """A circle whose log has a full page of such posts. Returns that page's path."""
     circle = f"texts-{kind}"
     stage.human.api("create_circle", name=circle)
@@ -110,7 +110,7 @@ async def _log(stage: Stage, agent: Caller, name: str, kind: str, text: tuple[st
     return f"/c/{circle}/log"
 
 
-async def _artifact(agent: Caller, kind: str, text: tuple[str, str]) -> str:
+async def _artifact(agent: LoadClient, kind: str, text: tuple[str, str]) -> str:
     await agent.call(
         "room_put_artifact", circle="texts", name=f"{kind}.md", content=_filled(text, limits.ARTIFACT_BYTES)
     )
@@ -122,7 +122,7 @@ async def _open_pages(stage: Stage, http: AsyncClient) -> list[Figure]:
     posts, circle = POSTS_PER_S * (1 if stage.quick else 10), stage.circle_id("open")
     alone: list[float] = []
     watched: list[float] = []
-    async with Caller.connect(stage.human.url, token) as agent:
+    async with LoadClient.connect(stage.human.url, token) as agent:
 
         async def post(count: int) -> list[float]:
             times = []

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 SETTLE_S = 0.3  # for a listener to begin listening; it gives no sign of that
 

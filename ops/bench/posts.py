@@ -6,12 +6,13 @@ from functools import partial
 from statistics import median
 
 from actors.store.database import Database
-from ops.bench.caller import Caller
+from actors.store.statements import DATABASE_BYTES
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.peer import Hcom, hcom
 from ops.bench.stage import Stage, serving
 from ops.bench.timing import Step, load
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 CLIENTS = 32
 SENTENCE = "The cart's total is off by one cent when a voucher and a tax rate meet; rounding happens twice. "
@@ -22,7 +23,7 @@ def body() -> str:
     return f"{SENTENCE * 2}({next(_numbers)})"
 
 
-async def post(caller: Caller, *to: str) -> None:
+async def post(caller: LoadClient, *to: str) -> None:
     await caller.call("room_post", kind="note", body=body(), to=to)
 
 
@@ -61,7 +62,7 @@ async def measure(stage: Stage) -> list[Figure]:
 
 
 async def _clients(stack: AsyncExitStack, url: str, tokens: dict[str, str]) -> list[Step]:
-    callers = [await stack.enter_async_context(Caller.connect(url, token)) for token in tokens.values()]
+    callers = [await stack.enter_async_context(LoadClient.connect(url, token)) for token in tokens.values()]
     first, *others = tokens
     return [partial(post, caller, to) for caller, to in zip(callers, [*others, first], strict=True)]
 
@@ -72,7 +73,7 @@ async def _send(peer: Hcom, sender: str, to: str) -> bool:
 
 async def _stored_bytes(stage: Stage) -> int:
     async with Database.open(stage.database_url, 1) as db:
-        return int(await db.value("database_bytes"))
+        return int(await db.value(DATABASE_BYTES))
 
 
 def _head(stage: Stage) -> int:

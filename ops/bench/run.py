@@ -9,7 +9,7 @@ from bus.refusals import nearest
 from ops.bench import circles, crowd, drill, hooks, live, long_log, pages, posts, scan, soak, wakes
 from ops.bench.figure import Figure
 from ops.bench.stage import Stage, throwaway_room
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 MEASURES: dict[str, Callable[[Stage], Awaitable[list[Figure]]]] = {
     "posts": posts.measure,

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from actors.secret_scan import scan
+from actors.rules.guards.secret_scan import scan
 from bus import limits
-from bus.text import clean
+from bus.text.cleaning import clean
 from ops.bench.figure import Figure
 from ops.bench.stage import Stage
 

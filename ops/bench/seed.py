@@ -5,13 +5,13 @@ import secrets
 
 from actors.chain import kinds
 from actors.chain.words import Body
-from actors.circle.rules.allowances import Quotas
-from actors.circle.rules.batch import Batch
-from actors.circle.rules.turn import Turn
-from actors.clock import system_clock
+from actors.rules.batch import Batch
+from actors.rules.model.allowances import Quotas
+from actors.rules.model.turn import Turn
+from actors.runtime.clock import system_clock
 from actors.store import circles as store
 from actors.store.database import Database
-from bus.identity import Kind, Principal
+from bus.access.identity import Kind, Principal
 
 BATCH = 2_000
 VOCABULARY = [f"word{number}" for number in range(5_000)]

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack
 from functools import partial
 
-from ops.bench.caller import Caller
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure
 from ops.bench.posts import post
 from ops.bench.stage import Stage, throwaway_room
@@ -20,7 +20,9 @@ async def measure(stage: Stage) -> list[Figure]:
         idle = room.memory_bytes(files=True)
         async with AsyncExitStack() as stack:
             agents = [
-                partial(_work, await stack.enter_async_context(Caller.connect(room.human.url, token)), f"s{number}-0")
+                partial(
+                    _work, await stack.enter_async_context(LoadClient.connect(room.human.url, token)), f"s{number}-0"
+                )
                 for number in range(CIRCLES)
                 for token in room.circle(f"s{number}", AGENTS_EACH).values()
             ]
@@ -36,7 +38,7 @@ async def measure(stage: Stage) -> list[Figure]:
     ]
 
 
-async def _work(caller: Caller, to: str) -> None:
+async def _work(caller: LoadClient, to: str) -> None:
     await post(caller, to)
     await caller.call("room_inbox", limit=5)
     await caller.call("room_dismiss", up_to=(await caller.call("room_read"))["head"])

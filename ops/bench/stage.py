@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from ops.client.credentials import human_token, save_agent_token
-from ops.client.home import Home
-from ops.client.http import Server
-from ops.client.problem import Problem
+from ops.client.link.http import Server
+from ops.common.credentials import human_token, save_agent_token
+from ops.common.home import Home
+from ops.common.problem import Problem
 from ops.server.private.nats import Nats
 from ops.server.private.postgres import Postgres
 

@@ -6,7 +6,7 @@ from asyncio.subprocess import DEVNULL, PIPE, Process
 
 import psutil
 
-from ops.bench.caller import Caller
+from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.peer import hcom
 from ops.bench.posts import body
@@ -20,8 +20,8 @@ async def measure(stage: Stage) -> list[Figure]:
     (_, sender_token), (sleeper, sleeper_token), (absent, _) = stage.circle("wakes", 3).items()
     alone, woken, theirs, memory_bytes = [], [], [], 0
     async with (
-        Caller.connect(stage.human.url, sender_token) as sender,
-        Caller.connect(stage.human.url, sleeper_token) as tidier,
+        LoadClient.connect(stage.human.url, sender_token) as sender,
+        LoadClient.connect(stage.human.url, sleeper_token) as tidier,
         hcom(2) as peer,
     ):
         for _ in range(3 if stage.quick else 40):
@@ -54,14 +54,14 @@ async def _sleeping_waker(stage: Stage, identity: str) -> Process:
     return waker
 
 
-async def _time_post(sender: Caller, to: str) -> float:
+async def _time_post(sender: LoadClient, to: str) -> float:
     await asyncio.sleep(0.02)
     started = time.perf_counter()
     await sender.call("room_post", kind="note", body=body(), to=[to])
     return time.perf_counter() - started
 
 
-async def _time_wake(sender: Caller, to: str, waker: Process) -> tuple[int, float]:
+async def _time_wake(sender: LoadClient, to: str, waker: Process) -> tuple[int, float]:
     assert waker.stderr
     await asyncio.sleep(0.02)
     started = time.perf_counter()

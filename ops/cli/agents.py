@@ -12,11 +12,11 @@ from ops.cli.api import send
 from ops.cli.guard import require_own
 from ops.cli.options import AsJson, text_or_stdin
 from ops.cli.output import print_json
-from ops.client.config import server_url
-from ops.client.credentials import agent_token, saved_identities, token_file
-from ops.client.home import Home
-from ops.client.lineage import acting_as
-from ops.client.problem import Problem
+from ops.common.config import server_url
+from ops.common.credentials import agent_token, saved_identities, token_file
+from ops.common.home import Home
+from ops.common.lineage import acting_as
+from ops.common.problem import Problem
 
 AsAgent = Annotated[
     str | None,
@@ -54,7 +54,7 @@ def waker(
 ) -> None:
     """Wait for a pointer, print the wake line, and exit 2."""
     # Here for help and completion: `ops.main` usually starts the waker without loading the CLI.
-    from ops.client.waker import main
+    from ops.client.wake.waker import main
 
     raise Exit(main(["--identity", identity, *(["--bus", bus] if bus else [])]))
 
@@ -62,7 +62,7 @@ def waker(
 def call_tool(url: str, token: str, tool: str, arguments: Json) -> Json:
     import anyio
 
-    from ops.client.agent import call_once
+    from ops.client.link.agent import call_once
 
     return send(lambda sent: anyio.run(call_once, url, token, tool, sent), arguments)
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps
 from ops.cli.guard import require_human_decides
-from ops.client.config import server_url
-from ops.client.credentials import human_token
-from ops.client.home import Home
-from ops.client.http import Server
-from ops.client.problem import Problem, Unreachable
+from ops.client.link.http import Server
+from ops.common.config import server_url
+from ops.common.credentials import human_token
+from ops.common.home import Home
+from ops.common.problem import Problem, Unreachable
 
 NO_CIRCLES = "You are in no circle yet. Make one with `agent-room circle create NAME`, or ask for a role in one."
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Context, Exit, Option, Typer
 from typer.core import TyperGroup
 
+from bus.access.tokens import TOKEN, Prefix
 from bus.refusals import Code, Refusal
-from bus.tokens import TOKEN, Prefix
 from ops.cli.guard import FOR_AGENTS, require_human
 from ops.cli.output import line, mode, print_json, stderr
-from ops.client.problem import Denied, Problem, Unreachable
+from ops.common.problem import Denied, Problem, Unreachable
 
 CODES = {Unreachable: Code.UNAVAILABLE, Denied: Code.FORBIDDEN}
 

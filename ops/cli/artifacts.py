@@ -11,7 +11,7 @@ from ops.cli.api import Api, signed_in
 from ops.cli.held import exit_if_held
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, line, mode, quoted, show, table
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 app = Typer(help="List, read and save artifacts.")
 

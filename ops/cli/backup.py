@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
-from bus import files
+from bus.system import files
 from bus.wire import Json
 from ops.cli.evidence import writing
 from ops.cli.options import AsJson
 from ops.cli.output import command, line, local_time, show, stderr, warn
 from ops.client.checkout import git_would_track
-from ops.client.home import Home
-from ops.client.problem import Problem
+from ops.common.home import Home
+from ops.common.problem import Problem
 
 if TYPE_CHECKING:
     from ops.server.backup_file import Manifest

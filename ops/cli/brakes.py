@@ -17,12 +17,12 @@ from ops.cli.api import signed_in
 from ops.cli.letting_in import held_by_restore, let_in
 from ops.cli.options import AsJson
 from ops.cli.output import command, line, local_time, say, show, table, warn
-from ops.client import standing
-from ops.client.config import server_url
-from ops.client.credentials import agent_token, saved_identities
-from ops.client.home import Home
-from ops.client.http import Server
-from ops.client.problem import Problem
+from ops.client.guards import standing
+from ops.client.link.http import Server
+from ops.common.config import server_url
+from ops.common.credentials import agent_token, saved_identities
+from ops.common.home import Home
+from ops.common.problem import Problem
 
 Level = Annotated[str, Argument(metavar="LEVEL", help="token, identity, circle, tenant or server.")]
 Name = Annotated[str | None, Argument(metavar="[NAME]", help="An agent, a token's id, a circle or a tenant.")]

@@ -16,9 +16,9 @@ from bus.wire import Json
 from ops.cli.api import NO_CIRCLES, Api, signed_in
 from ops.cli.options import AsJson, Circle, InCircle
 from ops.cli.output import age, line, local_time, mode, print_json, quoted, say, show, table, warn
-from ops.client.daemon.calls import join_as_human
-from ops.client.home import Home
-from ops.client.problem import Denied, Problem
+from ops.client.control.calls import join_as_human
+from ops.common.home import Home
+from ops.common.problem import Denied, Problem
 
 app = Typer(help="Read what happens in your circles.")
 

@@ -9,9 +9,9 @@ from typer import Argument, Exit
 from ops.cli import completion
 from ops.cli.options import AsJson
 from ops.cli.output import line, show
-from ops.client import doctor as checking
-from ops.client.check import Check
-from ops.client.home import Home
+from ops.client.doctor import examine as checking
+from ops.client.doctor.check import Check
+from ops.common.home import Home
 
 MARKS = {True: ("ok  ", "green"), False: ("FAIL", "bold red"), None: ("--  ", "yellow")}
 

@@ -5,17 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from bus.identity import fold_name
-from bus.tokens import fingerprint
+from bus.access.identity import fold_name
+from bus.access.tokens import fingerprint
 from bus.wire import Json
 from ops.cli import completion
 from ops.cli.api import NO_CIRCLES, Api, signed_in
 from ops.cli.issuing import is_half_made, receiving
 from ops.cli.options import AsJson, Circle, InCircle, separated, setting
 from ops.cli.output import command, line, show, table
-from ops.client.credentials import token_file
-from ops.client.home import Home
-from ops.client.unfinished import attempt
+from ops.common.credentials import token_file
+from ops.common.home import Home
+from ops.common.unfinished import attempt
 
 app = Typer(help="Make circles, and see their settings and members.")
 

@@ -6,9 +6,9 @@ from threading import Thread
 from bus.refusals import Refusal
 from bus.wire import Json
 from ops.cli.api import signed_in
-from ops.client.credentials import saved_identities
-from ops.client.home import Home
-from ops.client.problem import Problem
+from ops.common.credentials import saved_identities
+from ops.common.home import Home
+from ops.common.problem import Problem
 
 PATIENCE_S = 1.0
 

@@ -5,12 +5,12 @@ import re
 from typer import BadParameter
 
 from bus.refusals import Code, Refusal
-from bus.text import clean
+from bus.text.cleaning import clean
 from bus.wire import Json
 from ops.cli.api import Api
 from ops.cli.output import can_ask, confirm, line, say
 from ops.cli.task_view import spec_lines
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 SHOWN = ("id", "type", "title", "requirement", "criteria", "suggested", "depends_on")
 

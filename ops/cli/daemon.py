@@ -7,8 +7,8 @@ from typer import BadParameter, Exit, Option
 from bus.wire import Json
 from ops.cli.options import AsJson
 from ops.cli.output import line, show, table
-from ops.client.daemon import calls, control
-from ops.client.home import Home
+from ops.client.control import calls, process
+from ops.common.home import Home
 
 
 def daemon(
@@ -23,7 +23,7 @@ def daemon(
     if status:
         _show_status(calls.status(home))
     elif stop:
-        stopped = control.stop(home)
+        stopped = process.stop(home)
         show({"stopped": stopped}, line("Stopped the daemon." if stopped else "No daemon runs."))
     else:
         from ops.client.daemon.run import main  # every command loads this module, and only this case needs that one

@@ -26,9 +26,9 @@ from ops.cli.evidence import Export
 from ops.cli.options import AsJson
 from ops.cli.output import can_ask, command, confirm, line, quoted, say, show
 from ops.cli.task_view import standing
-from ops.client.credentials import save_agent_token
-from ops.client.home import Home
-from ops.client.problem import Problem
+from ops.common.credentials import save_agent_token
+from ops.common.home import Home
+from ops.common.problem import Problem
 
 CAST = {"asker": "contributor", "mediator": "facilitator", "worker": "contributor"}
 PATIENCE_S = 30
@@ -118,7 +118,7 @@ class Play:
         return False
 
     def _wake(self, waker: subprocess.Popen[str]) -> None:
-        from ops.client.waker import WAKE
+        from ops.client.wake.waker import WAKE
 
         self._step("worker's waker fires. Its line holds only ids, nothing that anyone wrote")
         try:

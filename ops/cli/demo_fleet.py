@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 
 from bus.wire import Json
-from ops.bench.caller import Caller
+from ops.bench.caller import LoadClient
 from ops.cli.api import Api
-from ops.client.http import Server
+from ops.client.link.http import Server
 
 CIRCLE = "shop"
 BIRDS = ("kolibri", "wren", "heron", "finch", "swift", "plover", "robin", "kite", "tern", "lark")
@@ -61,7 +61,7 @@ class MadeUpFleet:
     async def _work(self) -> None:
         async with AsyncExitStack() as stack:
             agents = {
-                name: await stack.enter_async_context(Caller.connect(self._lead.url, token))
+                name: await stack.enter_async_context(LoadClient.connect(self._lead.url, token))
                 for name, token in self.tokens.items()
             }
             names = list(agents)
@@ -74,7 +74,7 @@ class MadeUpFleet:
             await agents[names[0]].call("room_post", kind="ask", body=ASK, to="human")
 
     async def _take_task(
-        self, asker: Caller, name: str, worker: Caller, title: str, requirement: str, steps: int
+        self, asker: LoadClient, name: str, worker: LoadClient, title: str, requirement: str, steps: int
     ) -> None:
         spec = {"title": title, "requirement": requirement, "criteria": ["A test shows it", "All other tests pass"]}
         made = await asker.call("room_create_task", type="work", suggested=[name], **spec)

@@ -9,12 +9,12 @@ from typing import Annotated, BinaryIO
 
 from typer import Exit, Option
 
-from bus import files
 from bus.refusals import Code, Refusal
+from bus.system import files
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, Circle, InCircle
 from ops.cli.output import line, show, warn
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 
 class Export:

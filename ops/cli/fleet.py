@@ -7,9 +7,9 @@ from typer import BadParameter, Option
 
 from ops.cli.options import AsJson
 from ops.cli.output import line, print_json, say, show, warn
-from ops.client.credentials import sensor_token
-from ops.client.home import Home
-from ops.client.sensor.setup import wants_load
+from ops.common.credentials import sensor_token
+from ops.common.home import Home
+from ops.common.preferences import preferences
 
 
 def fleet_report(
@@ -24,7 +24,7 @@ def fleet_report(
     if watch and only_print:
         raise BadParameter("Give --watch or --print, not both.")
     home = Home.find()
-    with_load = wants_load(home) and not no_load
+    with_load = preferences(home).fleet.load and not no_load
     if only_print:
         print_json(reporting.one_report(home, with_load, warn))
         return

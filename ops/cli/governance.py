@@ -5,12 +5,12 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, BadParameter, Option, Typer
 
-from bus.policy_words import proposal_in_words
+from bus.text.policy_words import proposal_in_words
 from bus.wire import Json
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle, Words, separated, setting, text_or_stdin
 from ops.cli.output import can_ask, command, confirm, line, local_time, quoted, say, show
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 app = Typer(help="Change how a circle works: tensions, proposals, objections.")
 

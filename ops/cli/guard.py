@@ -2,9 +2,9 @@
 
 from bus.refusals import Code, Refusal, Tried
 from bus.wire import Json
-from ops.client import lineage
-from ops.client.home import Home
-from ops.client.lineage import Overstep
+from ops.common import lineage
+from ops.common.home import Home
+from ops.common.lineage import Overstep
 
 FOR_AGENTS = {"bridge", "call", "doctor", "hook", "ping", "waker"}  # all else refuses to run in an agent's session
 # An agent that tries one of these has only mistaken the CLI for its tools, which is not worth the human's time.
@@ -45,12 +45,14 @@ def require_human_decides(op: str, arguments: Json) -> None:
 
 
 def _require_terminal() -> None:
-    if client := lineage.coding_client():
-        message = f"Nothing was done: only a human decides this, and this command runs inside {client}."
+    from ops.client.clients.known import enclosing_client  # every command loads this module, and few get here
+
+    if client := enclosing_client():
+        message = f"Nothing was done: only a human decides this, and this command runs inside {client.title}."
         raise Refusal(Code.FORBIDDEN, f"{message} A human runs it in a terminal of their own.")
 
 
 def _reported(home: Home, overstep: Overstep, tried: Tried) -> Overstep:
-    from ops.client.attempts import report_own  # every command loads this module, and few get here
+    from ops.client.guards.attempts import report_own  # every command loads this module, and few get here
 
     return Overstep(f"{overstep}{report_own(home, tried)}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from bus.identity import Kind, fold_name
+from bus.access.identity import Kind, fold_name
 from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json
 from ops.cli import completion, rotation
@@ -13,9 +13,9 @@ from ops.cli.api import Api, signed_in
 from ops.cli.issuing import SIGN_IN, hand_over, handover_file, login_arguments, receiving
 from ops.cli.options import AsJson, ShowToken, separated, setting
 from ops.cli.output import age, command, line, show, table
-from ops.client.credentials import token_file
-from ops.client.home import Home
-from ops.client.problem import Problem
+from ops.common.credentials import token_file
+from ops.common.home import Home
+from ops.common.problem import Problem
 
 app = Typer(help="Make agents and humans, each with a token.")
 tenants = Typer(help="Make tenants, which see nothing of each other.")

@@ -6,29 +6,29 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, BadParameter, Exit, Option
 
-from bus.identity import fold_name
+from bus.access.identity import fold_name
 from bus.refusals import nearest
 from bus.wire import Json
 from ops.cli import completion
 from ops.cli.agents import AsAgent, usual_identity
 from ops.cli.options import AsJson, separated
 from ops.cli.output import command, line, show
-from ops.client.config import server_url
-from ops.client.credentials import agent_token
-from ops.client.home import Home
-from ops.client.install.client import Client, Outcome
-from ops.client.install.clients import known_clients
-from ops.client.install.git_hook import GitHook
-from ops.client.problem import Problem
-from ops.client.trust import require_encrypted
+from ops.client.clients.known import known_clients
+from ops.client.clients.protocol import CodingClient, Edit
+from ops.client.hooks.git_hook import GitHook
+from ops.client.link.trust import require_encrypted
+from ops.common.config import server_url
+from ops.common.credentials import agent_token
+from ops.common.home import Home
+from ops.common.problem import Problem
 
 GIT = "git"  # it belongs to one checkout, so it is done only when named
-Target = Client | GitHook
+Target = CodingClient | GitHook
 Clients = Annotated[
     list[str] | None,
     Argument(
         metavar="[CLIENT]...",
-        help="claude-code, claude-desktop, codex or gemini. By default, all on this machine. "
+        help=f"{', '.join(known_clients())}. By default, all on this machine. "
         "`git` is the check of this checkout's commits for reserved files.",
         autocompletion=lambda: [*known_clients(), GIT],
     ),
@@ -59,7 +59,7 @@ def uninstall(names: Clients = None, dry_run: DryRun = False, _json: AsJson = Fa
 def bridge(identity: Annotated[str, Option(metavar="NAME", autocompletion=completion.saved_agents)]) -> None:
     """Serve the room's tools over stdio, for an MCP client to start."""
     # Here for help and completion: `ops.main` usually starts the bridge without loading the CLI.
-    from ops.client.bridge import main
+    from ops.client.bridge.server import main
 
     raise Exit(main(["--identity", identity]))
 
@@ -72,9 +72,9 @@ def _named(names: list[str] | None) -> Mapping[str, Target]:
     return {name: known[name] for name in wanted}
 
 
-def _each(clients: Mapping[str, Target], change: Callable[[Target], Outcome]) -> dict[str, Outcome | Problem]:
+def _each(clients: Mapping[str, Target], change: Callable[[Target], Edit]) -> dict[str, Edit | Problem]:
     """One client's trouble keeps no other from being done."""
-    results: dict[str, Outcome | Problem] = {}
+    results: dict[str, Edit | Problem] = {}
     for name, client in clients.items():
         try:
             results[name] = change(client)
@@ -85,8 +85,8 @@ def _each(clients: Mapping[str, Target], change: Callable[[Target], Outcome]) ->
     return results
 
 
-def _report(results: dict[str, Outcome | Problem], dry_run: bool, done: str, needless: str, whose: str = "") -> None:
-    outcomes = {name: result for name, result in results.items() if isinstance(result, Outcome)}
+def _report(results: dict[str, Edit | Problem], dry_run: bool, done: str, needless: str, whose: str = "") -> None:
+    outcomes = {name: result for name, result in results.items() if isinstance(result, Edit)}
     well, done = len(outcomes) == len(results), f"would be {done}" if dry_run else done
     lines = [each for name, result in results.items() for each in _lines(name, result, done, needless, whose)]
     if not dry_run and any(outcome.changed for name, outcome in outcomes.items() if name != GIT):
@@ -96,7 +96,7 @@ def _report(results: dict[str, Outcome | Problem], dry_run: bool, done: str, nee
         raise Exit(1)
 
 
-def _lines(name: str, result: Outcome | Problem, done: str, needless: str, whose: str) -> list[Text]:
+def _lines(name: str, result: Edit | Problem, done: str, needless: str, whose: str) -> list[Text]:
     if name != GIT:
         done, needless = done + whose, needless + whose
     if isinstance(result, Problem):
@@ -107,7 +107,7 @@ def _lines(name: str, result: Outcome | Problem, done: str, needless: str, whose
     return [line((name, "bold"), f": {done}, in {result.file}"), *(line((f"  {each}", "dim")) for each in details)]
 
 
-def _as_json(name: str, result: Outcome | Problem) -> Json:
+def _as_json(name: str, result: Edit | Problem) -> Json:
     if isinstance(result, Problem):
         return {"client": name, "problem": str(result)}
     files = {"file": str(result.file), "backup": result.backup and str(result.backup)}

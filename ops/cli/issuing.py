@@ -9,10 +9,10 @@ from rich.text import Text
 from bus.wire import Json
 from ops.cli.api import Api
 from ops.cli.output import line, shell_word, show
-from ops.client.credentials import save_token, token_file
-from ops.client.home import Home
-from ops.client.problem import Problem
-from ops.client.unfinished import attempt
+from ops.common.credentials import save_token, token_file
+from ops.common.home import Home
+from ops.common.problem import Problem
+from ops.common.unfinished import attempt
 
 SIGN_IN = "They sign in, on their own machine, with:"
 

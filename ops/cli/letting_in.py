@@ -3,14 +3,14 @@
 from rich.table import Table
 from rich.text import Text
 
+from bus.access.identity import fold_name
 from bus.contract.directory import HELD_BY_RESTORE
-from bus.identity import fold_name
 from bus.refusals import listing
 from bus.wire import Json
 from ops.cli.api import Api
 from ops.cli.options import separated
 from ops.cli.output import ask, can_ask, command, line, say, table
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 
 def held_by_restore(switches: list[Json], tenant: str) -> list[str]:

@@ -7,18 +7,18 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument
 
+from bus.access.tokens import TOKEN, Prefix
 from bus.refusals import Code, Refusal
-from bus.tokens import TOKEN, Prefix
 from bus.wire import Json
 from ops.cli.api import NO_CIRCLES, Api, connected, signed_in
 from ops.cli.options import AsJson, text_or_stdin
 from ops.cli.output import command, line, show, table, warn
-from ops.client.config import checked_url, server_url
-from ops.client.credentials import save_token
 from ops.client.enrolling import adopt, overruled
-from ops.client.home import Home
-from ops.client.problem import Problem
-from ops.client.trust import require_encrypted
+from ops.client.link.trust import require_encrypted
+from ops.common.config import checked_url, server_url
+from ops.common.credentials import save_token
+from ops.common.home import Home
+from ops.common.problem import Problem
 
 
 def login(

@@ -4,21 +4,21 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from bus.identity import Kind
-from bus.tokens import TOKEN, Prefix
+from bus.access.identity import Kind
+from bus.access.tokens import TOKEN, Prefix
 from bus.wire import Json
 from ops.cli import completion
 from ops.cli.api import signed_in
 from ops.cli.identities import Joins, seat_for
 from ops.cli.options import AsJson, separated
 from ops.cli.output import age, command, line, local_time, shell_word, show, table, warn
-from ops.client.config import checked_url, is_loopback
-from ops.client.credentials import save_agent_token, save_token, saved_identities
 from ops.client.enrolling import adopt, follow, overruled
-from ops.client.home import Home
-from ops.client.http import Server
-from ops.client.problem import Problem, Stranger
-from ops.client.unfinished import attempt
+from ops.client.link.http import Server
+from ops.common.config import checked_url, is_loopback
+from ops.common.credentials import save_agent_token, save_token, saved_identities
+from ops.common.home import Home
+from ops.common.problem import Problem, Stranger
+from ops.common.unfinished import attempt
 
 app = Typer(help="Invite other machines, and label or remove those that joined.")
 

@@ -10,7 +10,7 @@ from bus.wire import Json
 from ops.cli.api import signed_in
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, can_ask, command, confirm, line, local_time, quoted, say, show, warn
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 app = Typer(help="See what is in quarantine, masked; release it; erase any content.")
 

@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from ops.cli import completion
 from ops.cli.output import mode
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 
 def _set_json(wanted: bool) -> None:

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bus.text import clean
+from bus.text.cleaning import clean
 
 GUTTER = "│ "
 AGES = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))

@@ -5,14 +5,14 @@ from typing import Annotated
 from typer import Option
 
 from bus import limits
-from bus.identity import Kind, fold_name
+from bus.access.identity import Kind, fold_name
 from ops.cli.api import Api, signed_in
 from ops.cli.issuing import SIGN_IN, hand_over, handover_file, login_arguments
 from ops.cli.options import AsJson, Identity, ShowToken
 from ops.cli.output import command, line, local_time, show
-from ops.client.credentials import save_token, token_file
-from ops.client.home import Home
-from ops.client.unfinished import attempt
+from ops.common.credentials import save_token, token_file
+from ops.common.home import Home
+from ops.common.unfinished import attempt
 
 
 def rotate(

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from ops.cli.options import AsJson
 from ops.cli.output import command, line, mode, print_json, say, show, stderr, table
-from ops.client.home import Home
+from ops.common.home import Home
 
 if TYPE_CHECKING:
     from ops.bench.figure import Figure

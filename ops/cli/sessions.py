@@ -2,25 +2,31 @@
 
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
+from bus.refusals import nearest
 from ops.cli import completion
 from ops.cli.output import warn
-from ops.client import quick_hook
-from ops.client.home import Home
-from ops.client.launcher import Client, launch
+from ops.client.clients.known import known_clients
+from ops.client.hooks import entry
+from ops.client.launcher import launch
+from ops.common.home import Home
+
+LAUNCHED = {each.command: each for each in known_clients().values() if each.command}
 
 
 def session(
     name: Annotated[str, Argument(metavar="NAME", autocompletion=completion.saved_agents)],
     arguments: Annotated[list[str] | None, Argument(metavar="[-- ARGS]", help="Passed on to the client.")] = None,
-    client: Annotated[Client, Option(case_sensitive=False, help="Claude Code or Codex.")] = Client.CLAUDE,
+    client: Annotated[str, Option("--client", metavar="CLIENT", help=f"{' or '.join(LAUNCHED)}.")] = "claude",
 ) -> None:
     """Start Claude Code or Codex as this agent, with the room's tools. It is woken when the room needs it."""
-    raise Exit(launch(Home.find(), name, client, arguments or [], warn))
+    if not (chosen := LAUNCHED.get(client.lower()) or known_clients().get(client.lower())):
+        raise BadParameter(f"There is no such client. {nearest(client, LAUNCHED)}")
+    raise Exit(launch(Home.find(), name, chosen, arguments or [], warn))
 
 
 def hook(event: Annotated[str, Argument(metavar="EVENT")]) -> None:
     """What Claude Code runs through the plugin, and git before a commit."""
     # Here for help and completion: `ops.main` usually starts a hook without loading the CLI.
-    raise Exit(quick_hook.main([event]))
+    raise Exit(entry.main([event]))

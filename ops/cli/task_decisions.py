@@ -13,7 +13,7 @@ from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle, TaskId
 from ops.cli.output import ask, can_ask, confirm, line, say, show
 from ops.cli.task_view import progress_lines, spec_lines, standing
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 Assign = Annotated[
     str | None, Option(metavar="NAME", help="The first suggested by default.", autocompletion=completion.identities)

@@ -15,8 +15,8 @@ from ops.cli.api import Api, signed_in
 from ops.cli.evidence import Export
 from ops.cli.options import AsJson, Circle, InCircle
 from ops.cli.output import line, local_time, quoted, show
-from ops.client.home import read_text
-from ops.client.problem import Problem
+from ops.common.home import read_text
+from ops.common.problem import Problem
 
 if TYPE_CHECKING:
     from actors.chain.verify import Trust
@@ -69,7 +69,7 @@ def verify(
 
 def _trust(keys: list[str], kept: Path | None) -> "Trust":
     from actors.chain.verify import Trust
-    from bus.checkpoints import KEY, Checkpoint, VerifierKey
+    from bus.signing.checkpoints import KEY, Checkpoint, VerifierKey
 
     trusted = []
     for given in keys:

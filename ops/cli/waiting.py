@@ -11,7 +11,7 @@ from ops.cli.api import signed_in
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, command, line, quoted, show
 from ops.cli.witness import warn_of_alarms
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 # What someone waits for, and the ways to deal with it
 WAYS: dict[str, tuple[str, list[str]]] = {

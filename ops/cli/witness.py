@@ -7,8 +7,8 @@ from typer import Exit, Option
 
 from ops.cli.options import AsJson
 from ops.cli.output import age, command, line, say, shell_word, show, table, warn
-from ops.client.home import Home
-from ops.client.problem import Problem, Unreachable
+from ops.common.home import Home
+from ops.common.problem import Problem, Unreachable
 
 
 def witness(

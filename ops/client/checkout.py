@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from bus.repos import Origin, origin_of
+from bus.repos.origins import Origin, origin_of
 
 GIT_S = 5
 REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # inherited, they would answer for every folder

@@ -1,11 +1,11 @@
 """Tying this home to a room: its address, and the certificate to expect there."""
 
-from ops.client import trust
-from ops.client.config import pinned_url, server_url
-from ops.client.credentials import held_tokens, remember_room
-from ops.client.home import Home
-from ops.client.install.claude_code import refresh_plugin
-from ops.client.problem import Problem, Stranger
+from ops.client.clients.claude_code.installing import refresh_plugin
+from ops.client.link import trust
+from ops.common.config import pinned_url, server_url
+from ops.common.credentials import held_tokens, remember_room
+from ops.common.home import Home
+from ops.common.problem import Problem, Stranger
 
 
 def adopt(home: Home, url: str, token: str) -> None:

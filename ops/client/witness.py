@@ -9,15 +9,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bus import merkle
-from bus.checkpoints import Checkpoint, VerifierKey
+from bus.access.identity import UUID
 from bus.refusals import Code, Refusal
-from bus.subjects import UUID
+from bus.signing import merkle
+from bus.signing.checkpoints import Checkpoint, VerifierKey
 from bus.wire import Json, dumps, loads, stamp
-from ops.client.credentials import saved_identities
-from ops.client.daemon.connections import connect
-from ops.client.home import Home, read_text, write_private
-from ops.client.problem import Denied, Problem
+from ops.client.link.connections import connect
+from ops.common.credentials import saved_identities
+from ops.common.home import Home, read_text, write_private
+from ops.common.problem import Denied, Problem
 
 EVERY_S = 300
 MOST_PAGES = 50

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from actors.clock import system_clock
+from actors.runtime.clock import system_clock
 from actors.store.backup import Snapshot, Table
 from actors.store.database import StoreError
 from actors.verifier.keyring import Keyring
-from ops.client.home import Home
-from ops.client.problem import Problem
-from ops.server.backup_file import FORMAT, Copied, Manifest, Writer
+from ops.common.home import Home
+from ops.common.problem import Problem
+from ops.server.backup_file import FORMAT, BackupWriter, Copied, Manifest
 from ops.server.private import private_servers, processes
 from ops.server.private.postgres import CLUSTER, Postgres
 from ops.server.settings import Settings
@@ -22,7 +22,7 @@ NO_ROOM = "Run this on the server's machine, with the AGENT_ROOM_HOME and AGENT_
 
 
 def back_up(home: Home, settings: Settings, file: BinaryIO, progress: Progress) -> Manifest:
-    with _database(home, settings) as url, Writer.to(file) as writer, using_postgres("No backup was made."):
+    with _database(home, settings) as url, BackupWriter.to(file) as writer, using_postgres("No backup was made."):
         return asyncio.run(_write(url, Keyring(settings.signing_in(home)), writer, progress))
 
 
@@ -54,7 +54,7 @@ def _database(home: Home, settings: Settings) -> Iterator[str]:
             yield own.database_url or ""
 
 
-async def _write(url: str, keyring: Keyring, writer: Writer, progress: Progress) -> Manifest:
+async def _write(url: str, keyring: Keyring, writer: BackupWriter, progress: Progress) -> Manifest:
     async with Snapshot.open(url) as snapshot:
         made_at, tables = system_clock(), await snapshot.tables()
         if not (names := {table.name for table in tables}) >= {"circles", "entries"}:
@@ -75,7 +75,7 @@ async def _write(url: str, keyring: Keyring, writer: Writer, progress: Progress)
     return manifest
 
 
-async def _copy(snapshot: Snapshot, table: Table, writer: Writer, progress: Progress, total: int) -> Copied:
+async def _copy(snapshot: Snapshot, table: Table, writer: BackupWriter, progress: Progress, total: int) -> Copied:
     copied = Copied(columns=table.columns, rows=0)
     with writer.table(table.name) as write:
 

@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from pydantic import AwareDatetime, BaseModel, NonNegativeInt, PositiveInt
 
 from actors.store.migrate import SCHEMA
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -40,7 +40,7 @@ class Manifest(Versions):
     sequences: dict[str, int]
 
 
-class Writer:
+class BackupWriter:
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
 
@@ -67,7 +67,7 @@ class Writer:
         self._archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
 
 
-class Reader:
+class BackupReader:
     def __init__(self, path: Path, archive: ZipFile) -> None:
         self.path = path
         self._archive = archive

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import nats.errors
 
-from bus.connection import BUS_ERRORS, Connection, TurnedAway
-from bus.credentials import NO_CREDENTIALS, Credentials
-from ops.client.problem import Problem
+from bus.transport.connection import BUS_ERRORS, Connection, TurnedAway
+from bus.transport.credentials import NO_CREDENTIALS, Credentials
+from ops.common.problem import Problem
 
 CREDS = re.compile(rb"BEGIN NATS USER JWT.+BEGIN USER NKEY SEED-+\s+SU[A-Z2-7]{56}\s", re.DOTALL)
 

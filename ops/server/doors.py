@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from bus.credentials import NO_CREDENTIALS, Credentials
+from bus.transport.credentials import NO_CREDENTIALS, Credentials
 from bus.wire import Json, loads
 from dashboard.app import dashboard_routes
 from mcp_edge.app import edge_routes

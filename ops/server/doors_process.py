@@ -11,7 +11,7 @@ import anyio
 from anyio.abc import Process, TaskStatus
 
 from bus.wire import Json, dumps
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 from ops.server.settings import Settings
 from ops.server.tls import TlsFiles
 

@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from bus import client
-from bus.connection import Connection
 from bus.contract.directory import CheckReady, ReadMetrics
-from bus.http import json_response, refusal_response
+from bus.door.http import json_response, refusal_response
 from bus.refusals import Code, Refusal, unavailable
+from bus.transport import client
+from bus.transport.connection import Connection
 from bus.wire import Json
 from ops.server.greeter import is_loopback_address
 

@@ -8,10 +8,10 @@ import nats.js.errors
 from actors.host import Host, run_host
 from actors.store.database import Away, Contended, StoreError
 from actors.store.migrate import TooNew, migrate
-from bus import topology
-from bus.connection import BUS_ERRORS
-from ops.client.home import Home
-from ops.client.problem import Problem
+from bus.transport import topology
+from bus.transport.connection import BUS_ERRORS
+from ops.common.home import Home
+from ops.common.problem import Problem
 from ops.server import unfinished_restore
 from ops.server.connecting import NotUp, connected
 from ops.server.settings import Settings

@@ -1,18 +1,20 @@
-"""The route at which a door answers a token holder's challenge. `bus/challenge.py` says how that works."""
+"""The route at which a door answers a token holder's challenge. `bus/access/challenge.py` says how that works."""
 
 import re
 
 from starlette.requests import Request
 from starlette.routing import BaseRoute, Route
 
-from bus import challenge, client, limits
-from bus.connection import Connection
+from bus import limits
+from bus.access import challenge
 from bus.contract.directory import FindFingerprint
 from bus.contract.guardrails import NoteRefusal
-from bus.door import BadToken
-from bus.http import json_endpoint, read_json
+from bus.door.gate import BadToken
+from bus.door.http import json_endpoint, read_json
+from bus.door.throttle import Throttle
 from bus.refusals import Code, Refusal
-from bus.throttle import Throttle
+from bus.transport import client
+from bus.transport.connection import Connection
 from bus.wire import Json
 
 HINT = re.compile(rf"[0-9a-f]{{{challenge.HINT_CHARS}}}")

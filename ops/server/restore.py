@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from actors.clock import system_clock
-from actors.restoring import end_access, fork_circles
-from actors.store.backup import Load
+from actors.directory.restoring import end_access, fork_circles
+from actors.runtime.clock import system_clock
+from actors.store.backup import Loader
 from actors.store.database import Rejected
 from actors.store.migrate import SCHEMA
 from actors.verifier.keyring import Keyring
-from bus import files
-from ops.client.home import Home
-from ops.client.problem import Problem
+from bus.system import files
+from ops.common.home import Home
+from ops.common.problem import Problem
 from ops.server import unfinished_restore as unfinished
 from ops.server.backup import Progress, given_database, using_postgres
-from ops.server.backup_file import Manifest, Reader
+from ops.server.backup_file import BackupReader, Manifest
 from ops.server.private import private_servers
 from ops.server.settings import Settings
 from ops.server.unfinished_restore import Begun
@@ -32,7 +32,7 @@ class Restored:
 
 def restore(home: Home, settings: Settings, path: Path, progress: Progress, *, install: bool) -> Restored:
     url, keyring = given_database(settings), Keyring(settings.signing_in(home))
-    with Reader.of(path) as reader:
+    with BackupReader.of(path) as reader:
         for table in reader.manifest.tables:  # so that damage is named as such, before anything is made
             for _ in _chunks(reader, table, "Checking", progress):
                 pass
@@ -42,12 +42,12 @@ def restore(home: Home, settings: Settings, path: Path, progress: Progress, *, i
                 return asyncio.run(_restore(url or own.database_url or "", reader, keyring, progress, elsewhere))
 
 
-async def _restore(url: str, reader: Reader, keyring: Keyring, progress: Progress, elsewhere: str) -> Restored:
+async def _restore(url: str, reader: BackupReader, keyring: Keyring, progress: Progress, elsewhere: str) -> Restored:
     earlier, this = (
         unfinished.begun(keyring.folder),
         Begun(file=reader.path.absolute(), made_at=reader.manifest.made_at),
     )
-    async with Load.open(url) as db:
+    async with Loader.open(url) as db:
         if await db.is_empty():
             _require_unused(keyring, reader.keys, own_key=earlier is not None)
             unfinished.begin(keyring.folder, this)
@@ -65,7 +65,7 @@ async def _restore(url: str, reader: Reader, keyring: Keyring, progress: Progres
     return Restored(reader.manifest, left_out)
 
 
-async def _fill(db: Load, reader: Reader, keyring: Keyring, progress: Progress) -> None:
+async def _fill(db: Loader, reader: BackupReader, keyring: Keyring, progress: Progress) -> None:
     await db.migrate_to(reader.manifest.schema_version)
     try:
         await _load(db, reader, progress)
@@ -80,7 +80,7 @@ async def _fill(db: Load, reader: Reader, keyring: Keyring, progress: Progress) 
         keyring.file.unlink(missing_ok=True)  # that of an earlier try, with another backup
 
 
-async def _load(db: Load, reader: Reader, progress: Progress) -> None:
+async def _load(db: Loader, reader: BackupReader, progress: Progress) -> None:
     tables, saved = await db.tables(), reader.manifest.tables
     async with db.filling(tables):
         for table in tables:
@@ -92,7 +92,7 @@ async def _load(db: Load, reader: Reader, progress: Progress) -> None:
     await db.set_sequences(reader.manifest.sequences)
 
 
-def _chunks(reader: Reader, table: str, step: str, progress: Progress) -> Iterator[bytes]:
+def _chunks(reader: BackupReader, table: str, step: str, progress: Progress) -> Iterator[bytes]:
     for chunk in reader.chunks(table):
         yield chunk
         progress(step, len(chunk), reader.size_bytes)

@@ -11,9 +11,9 @@ from anyio.abc import TaskStatus
 from starlette.routing import BaseRoute
 
 from bus import limits
-from ops.client.config import DEFAULT_PORT
-from ops.client.home import Home
-from ops.client.problem import Problem
+from ops.common.config import DEFAULT_PORT
+from ops.common.home import Home
+from ops.common.problem import Problem
 from ops.server.connecting import NotUp
 from ops.server.health import starting_routes
 from ops.server.hosting import first_of

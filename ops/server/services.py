@@ -10,15 +10,15 @@ import anyio
 from pydantic import SecretStr
 from starlette.routing import BaseRoute
 
-from actors.directory import Directory
+from actors.directory.service import Directory
 from actors.host import Host
-from bus.connection import Connection
 from bus.refusals import unavailable
+from bus.transport.connection import Connection
 from bus.wire import Json
-from ops.client import credentials
-from ops.client.config import server_url
-from ops.client.home import Home
-from ops.client.problem import Problem
+from ops.common import credentials
+from ops.common.config import server_url
+from ops.common.home import Home
+from ops.common.problem import Problem
 from ops.server.connecting import connected
 from ops.server.health import door_health, health_routes
 from ops.server.hosting import actor_host, starting

@@ -8,20 +8,21 @@ from typing import Annotated, Literal
 from pydantic import Field, FilePath, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from actors.circle.rules.allowances import Quotas
-from actors.circle.rules.loops import COMPARED_POSTS
-from actors.rooms import RoomSettings
+from actors.rules.guards.loops import COMPARED_POSTS
+from actors.rules.model.allowances import Quotas
+from actors.services.rooms import RoomSettings
 from bus.contract.fields import Name, NewName, WebAddress, word
-from bus.credentials import Credentials
-from bus.github import DEFAULT_URL, web_host
 from bus.refusals import nearest
-from bus.repos import origin_named
-from ops.client.config import DEFAULT_PORT, read_config
-from ops.client.home import Home
-from ops.client.problem import Problem
+from bus.repos.github import DEFAULT_URL, web_host
+from bus.repos.origins import origin_named
+from bus.transport.credentials import Credentials
+from ops.common.config import DEFAULT_PORT, read_config
+from ops.common.home import Home
+from ops.common.preferences import TABLES
+from ops.common.problem import Problem
 from ops.server.tls import TlsFiles
 
-CLIENT_SETTINGS = {"url", "fleet", "chat", "hooks"}  # in the same file, but not the server's
+CLIENT_SETTINGS = {"url", *TABLES}  # in the same file, but not the server's
 
 
 class Settings(BaseSettings):

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from bus import files
-from ops.client.problem import Problem
+from bus.system import files
+from ops.common.problem import Problem
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel
 
-from bus import files
-from ops.client.problem import Problem
+from bus.system import files
+from ops.common.problem import Problem
 
 
 class Begun(BaseModel):

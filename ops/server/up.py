@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 import anyio
 
-from actors.directory import Directory
-from bus.identity import NAME, RESERVED_NAMES, fold_name
-from ops.client.credentials import held_tokens, human_token, remember_room, save_token, sensor_token
-from ops.client.home import Home, read_text
-from ops.client.problem import Problem
+from actors.directory.service import Directory
+from bus.access.identity import NAME, RESERVED_NAMES, fold_name
+from ops.common.credentials import held_tokens, human_token, remember_room, save_token, sensor_token
+from ops.common.home import Home, read_text
+from ops.common.problem import Problem
 from ops.server.doors_process import doors_process
 from ops.server.hosting import actor_host
 from ops.server.logs import start_logging
 from ops.server.private import private_servers
-from ops.server.private.server import Server
+from ops.server.private.server import PrivateServer
 from ops.server.settings import Settings, revealed
 from ops.server.tls import Tls, own_files
 from ops.server.web import GC_ROUNDS, GC_THRESHOLD, is_local, listening, url_of
@@ -51,7 +51,7 @@ def up(home: Home, settings: Settings, *, install: bool, on_ready: Callable[[Rea
         listening(settings.host, settings.port) as listeners,
     ):
         urls = nats_url or own.nats_url or "", database_url or own.database_url or ""
-        watched: list[Server] = [server for server in (own.nats, own.postgres) if server]
+        watched: list[PrivateServer] = [server for server in (own.nats, own.postgres) if server]
         anyio.run(_serve, home, settings, urls, listeners, watched, on_ready, backend_options={"use_uvloop": True})
         for stop in STOP_SIGNALS:  # an impatient second Ctrl-C must not cut PostgreSQL's shutdown short
             signal.signal(stop, signal.SIG_IGN)
@@ -62,7 +62,7 @@ async def _serve(
     settings: Settings,
     urls: tuple[str, str],
     listeners: list[socket.socket],
-    watched: list[Server],
+    watched: list[PrivateServer],
     on_ready: Callable[[Ready], None],
 ) -> None:
     nats_url, database_url = urls
@@ -107,7 +107,7 @@ def _saved(token_of: Callable[[Home], str], home: Home) -> str:
         return ""
 
 
-async def _keep_running(server: Server) -> None:
+async def _keep_running(server: PrivateServer) -> None:
     while True:
         await anyio.sleep(1)
         if not server.running():

@@ -11,7 +11,7 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import BaseRoute
 
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 from ops.server.greeter import Greeter, is_loopback_address
 from ops.server.tls import Tls
 

@@ -17,11 +17,11 @@ import httpx2
 import pytest
 
 from actors.store import migrate
-from ops.client.http import Server, client_options
-from ops.client.problem import Denied, Problem
+from ops.client.link.http import Server, client_options
+from ops.common.problem import Denied, Problem
 from ops.server import backup_file
 from ops.server.backup import back_up
-from ops.server.backup_file import Reader
+from ops.server.backup_file import BackupReader
 from ops.server.restore import restore
 from ops.server.settings import Settings
 from tests.checkouts import git
@@ -64,7 +64,7 @@ def altered(path, members=None, **manifest):
 
 
 def read_whole(path):
-    with Reader.of(path) as reader:
+    with BackupReader.of(path) as reader:
         return reader.manifest, reader.keys, [b"".join(reader.chunks(table)) for table in reader.manifest.tables]
 
 

@@ -7,11 +7,12 @@ import subprocess
 import pytest
 from mcp import Client, StdioServerParameters
 
-from actors.issuing import mint
-from bus import limits, tokens
-from bus.contract import TOOLS
-from ops.client.credentials import save_agent_token
-from ops.client.relay import VERSION_KEY
+from actors.directory.issuing import mint
+from bus import limits
+from bus.access import tokens
+from bus.contract.catalog import TOOLS
+from ops.client.bridge.relay import VERSION_KEY
+from ops.common.credentials import save_agent_token
 from tests.processes import PROGRAM
 
 MODERN = {"_meta": {VERSION_KEY: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}}

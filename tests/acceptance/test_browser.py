@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from dashboard.pages import PAGES
 from ops.cli.demo_fleet import MadeUpFleet
-from ops.client.credentials import save_agent_token
+from ops.common.credentials import save_agent_token
 from tests.browser import SPEC, aside, desk_at
 from tests.room import refused
 from tests.waiting import PATIENCE_S, until

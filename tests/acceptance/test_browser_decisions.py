@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ops.cli.api import connected
-from ops.client.credentials import human_token
+from ops.common.credentials import human_token
 from tests.browser import PHONE, SPEC, desk_at
 from tests.room import refused
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from bus.text import clean
+from bus.text.cleaning import clean
 from tests.browser import PHONE, desk_at
 from tests.texts import PIECES
 

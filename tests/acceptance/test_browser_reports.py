@@ -4,8 +4,8 @@ import itertools
 
 from playwright.sync_api import expect
 
-from ops.client.credentials import save_agent_token
-from ops.client.http import Server
+from ops.client.link.http import Server
+from ops.common.credentials import save_agent_token
 from tests.room import refused
 from tests.waiting import PATIENCE_S, until
 

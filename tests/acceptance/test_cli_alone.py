@@ -7,13 +7,13 @@ import pytest
 from typer.main import get_command
 
 from actors.chain.entry import hash_of
-from actors.circle.rules.allowances import Quotas
+from actors.rules.model.allowances import Quotas
 from bus.refusals import Code, Refusal
 from ops.cli import consent
 from ops.cli.api import send
 from ops.cli.app import build
 from ops.cli.output import line, print_json, quoted, table
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 from ops.server.settings import Settings
 from tests.reference import DOCS
 

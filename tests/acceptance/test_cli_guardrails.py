@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ops.client.credentials import save_agent_token
+from ops.common.credentials import save_agent_token
 from tests.processes import unused_port
 
 SECRET = "sk" + "_live_" + "q7Rk2ZpV9wLx4TbN8cYh3MfD"

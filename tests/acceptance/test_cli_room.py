@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
-from bus.tokens import TOKEN
+from bus.access.tokens import TOKEN
 from ops.cli.api import connected
-from ops.client.credentials import human_token, save_agent_token, sign_in
-from ops.client.http import client_options
+from ops.client.link.http import client_options
+from ops.common.credentials import human_token, save_agent_token, sign_in
 from tests.room import META, PROTOCOL
 from tests.terminal import on_terminal
 

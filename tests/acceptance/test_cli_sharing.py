@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ops.client.credentials import sign_in
+from ops.common.credentials import sign_in
 from tests.terminal import on_terminal
 
 CHECK_EXPORT = Path(__file__).parents[2] / "docs/check_export.py"

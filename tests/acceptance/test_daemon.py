@@ -10,20 +10,21 @@ from pathlib import Path
 
 import pytest
 
-from actors.issuing import mint
-from bus import tokens
+from actors.directory.issuing import mint
+from bus.access import tokens
 from bus.contract.rooms import Join
-from ops.client import quick_hook
-from ops.client.credentials import save_agent_token
-from ops.client.daemon import calls, control, joining, wire
-from ops.client.daemon.checks import check_daemon
-from ops.client.daemon.duty import Duty, Shift
+from ops.client.control import calls, process, wire
+from ops.client.daemon import joining
+from ops.client.daemon.chores import Chore, Shift
 from ops.client.daemon.github_token import github_token
 from ops.client.daemon.run import run
-from ops.client.home import Home
-from ops.client.install.git_hook import ASIDE, GitHook
-from ops.client.preferences import preferences
-from ops.client.problem import Problem
+from ops.client.doctor.daemon import check_daemon
+from ops.client.hooks import entry
+from ops.client.hooks.git_hook import ASIDE, GitHook
+from ops.common.credentials import save_agent_token
+from ops.common.home import Home
+from ops.common.preferences import preferences
+from ops.common.problem import Problem
 from tests.checkouts import clone, git
 from tests.processes import STAND_INS, Machine, unused_port
 from tests.waiting import until
@@ -62,7 +63,7 @@ def served(tmp_path_factory, away):
         with_agent(machine, away)
         for hook in [machine.start("hook", "start", "--identity", "wren") for _ in range(3)]:
             assert hook.wait() == 0
-        until(lambda: [daemon.pid for daemon in machine.daemons()] == [control.running_pid(machine.home)])
+        until(lambda: [daemon.pid for daemon in machine.daemons()] == [process.running_pid(machine.home)])
         yield machine
 
 
@@ -86,11 +87,11 @@ def test_another_users_process_is_refused_even_where_the_modes_would_let_it_in(s
     finally:
         path.parent.chmod(0o700)
         path.chmod(0o600)
-    assert "Refused a process of user 65534" in control.log_file(served.home).read_text()
+    assert "Refused a process of user 65534" in process.log_file(served.home).read_text()
 
 
 def test_bad_frames_and_a_silent_caller_hold_up_nobody(served):
-    path = control.socket_path(served.home)
+    path = process.socket_path(served.home)
     with socket.socket(socket.AF_UNIX) as silent:
         silent.connect(path)
         for frame in (b"{oops\n", b"[]\n", b"[" * 100_000 + b"\n"):
@@ -100,15 +101,15 @@ def test_bad_frames_and_a_silent_caller_hold_up_nobody(served):
                 assert connection.recv(1) == b""
         assert wire.ask(path, {"op": "x" * wire.FRAME_BYTES}, 5) is None
         assert "does not know this request" in wire.ask(path, {"op": "dance"}, 5)["problem"]
-    assert "bug" not in control.log_file(served.home).read_text()
+    assert "bug" not in process.log_file(served.home).read_text()
 
 
 def test_the_tool_hook_imports_next_to_nothing(served):
     done = served.run("hook", "tool", "--identity", "wren", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert list(json.loads(done.stdout)) == ["systemMessage"]
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.partition("| site\n")[2].splitlines()}
-    assert "ops.client.daemon.wire" in loaded
-    assert not loaded & {"argparse", "dataclasses", "pathlib", "typing", "ops.client.home"}
+    assert "ops.client.control.wire" in loaded
+    assert not loaded & {"argparse", "dataclasses", "pathlib", "typing", "ops.common.home"}
 
 
 def test_a_caller_that_means_another_room_or_has_no_token_is_not_served(served, monkeypatch):
@@ -124,15 +125,15 @@ def test_a_caller_that_means_another_room_or_has_no_token_is_not_served(served, 
 def test_the_fast_path_looks_where_the_daemon_listens(monkeypatch, tmp_path, variables):
     for name, value in ({"HOME": str(tmp_path), "XDG_STATE_HOME": "", "AGENT_ROOM_HOME": ""} | variables).items():
         monkeypatch.setenv(name, value)
-    assert Path(quick_hook.state_folder("")) == Home.find().state
+    assert Path(entry.state_folder("")) == Home.find().state
 
 
 def test_with_too_long_a_path_it_says_so_and_runs_on_without_chat(tmp_path, away):
     with Machine(tmp_path / ("long" * 25)) as machine:
         with_agent(machine, away).home.config_file.write_text("[chat]\nenabled = true\n")
         assert "does not answer" in machine.run("hook", "tool", "--identity", "wren").stdout
-        until(lambda: control.running_pid(machine.home))
-        assert "may have 103, so the daemon runs without chat" in control.log_file(machine.home).read_text()
+        until(lambda: process.running_pid(machine.home))
+        assert "may have 103, so the daemon runs without chat" in process.log_file(machine.home).read_text()
         assert next(check_daemon(machine.home)).ok is False
         assert machine.json("daemon", "--stop")["stopped"]
         assert not machine.json("daemon", "--status", code=1)["running"]
@@ -140,8 +141,8 @@ def test_with_too_long_a_path_it_says_so_and_runs_on_without_chat(tmp_path, away
 
 def test_it_ends_when_nothing_needs_it_and_leaves_no_socket(machine):
     run(Shift(machine.home, print), unneeded_s=0)
-    assert not control.running_pid(machine.home)
-    assert not Path(control.socket_path(machine.home)).exists()
+    assert not process.running_pid(machine.home)
+    assert not Path(process.socket_path(machine.home)).exists()
 
 
 def test_a_bug_in_a_duty_is_logged_once_without_its_message_and_the_duty_goes_on(machine):
@@ -151,7 +152,7 @@ def test_a_bug_in_a_duty_is_logged_once_without_its_message_and_the_duty_goes_on
         raise KeyError(steps.pop())
 
     steps, logged = ["a secret"] * 3, []
-    Duty("faulty", step, every_s=0).keep(shift := Shift(machine.home, logged.append))
+    Chore("faulty", step, every_s=0).keep(shift := Shift(machine.home, logged.append))
     assert (steps, len(logged), "a secret" in logged[0]) == ([], 1, False)
 
 

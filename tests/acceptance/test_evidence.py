@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from actors.chain.verify import Trust, verify_export
-from bus.checkpoints import VerifierKey
+from bus.signing.checkpoints import VerifierKey
 from ops.cli.agents import call_tool
 from ops.client import witness
 from tests.processes import PROGRAM, Machine

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 from filelock import FileLock
 
-from actors.issuing import mint
-from bus import tokens
-from ops.client import doctor
+from actors.directory.issuing import mint
+from bus.access import tokens
+from ops.client.doctor import examine
 from ops.client.sensor.setup import sensor_folder
 from ops.server.settings import load_settings
 from tests import claude_stand_in
@@ -66,10 +66,10 @@ def test_the_launcher_starts_a_sensor_that_is_not_the_clients_child(shop, tmp_pa
 
 
 def test_doctor_checks_the_sensor_token_and_names_the_fix(shop, machine):
-    assert doctor._sensor(shop.home).ok
+    assert examine._sensor(shop.home).ok
     machine.home.url_file.write_text(shop.url)
-    missing = doctor._sensor(machine.home)
+    missing = examine._sensor(machine.home)
     machine.home.sensor_file.write_text(mint(tokens.Prefix.SENSOR))
-    refused = doctor._sensor(machine.home)
+    refused = examine._sensor(machine.home)
     assert (missing.ok, refused.ok) == (None, False)
     assert all("machine add LABEL" in check.fix for check in (missing, refused))

@@ -15,10 +15,10 @@ import nats
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from ops.client.agent import call_once
-from ops.client.credentials import save_agent_token, sign_in
-from ops.client.daemon import calls, control
-from ops.client.daemon.checks import check_daemon
+from ops.client.control import calls, process
+from ops.client.doctor.daemon import check_daemon
+from ops.client.link.agent import call_once
+from ops.common.credentials import save_agent_token, sign_in
 from tests.checkouts import clone, git
 from tests.github_mock import mock_github
 from tests.processes import Machine, unused_port
@@ -114,7 +114,7 @@ def overheard_bus(url):
 @contextmanager
 def overheard_socket(home):
     """Stands between a running daemon and its callers."""
-    path, frames = Path(control.socket_path(home)), []
+    path, frames = Path(process.socket_path(home)), []
     real = path.rename(path.with_name("real.sock"))
 
     def relay():
@@ -268,7 +268,7 @@ def test_the_bridge_joins_through_the_daemon_and_the_github_token_is_left_nowher
     _, two = world.clones(tmp_path, "tokens")
     world.github.add_repo("acme/other", readers=[USERS_TOKEN])
     kolibri.start(tmp_path)
-    until(lambda: control.running_pid(kolibri.home))
+    until(lambda: process.running_pid(kolibri.home))
     arguments = {"repo": f"https://x:{USERS_TOKEN}@{HOST}/acme/other.git"}
     request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "room_join"}}
     request["params"]["arguments"] = arguments
@@ -308,6 +308,6 @@ def test_rooms_are_joined_again_after_a_restart_of_the_server_or_the_daemon(worl
     server.up(urlsplit(server.url).port)
     second = until(lambda: joined_since(first))
 
-    assert control.stop(wren.home)
+    assert process.stop(wren.home)
     assert wren.hook("tool") is None  # it works without the daemon, and starts it
     until(lambda: joined_since(second))

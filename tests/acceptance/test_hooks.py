@@ -9,8 +9,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from ops.client import doctor
-from ops.client.sessions import live_sessions
+from ops.client.doctor import examine
+from ops.common.sessions import live_sessions
 from tests.terminal import on_terminal
 from tests.waiting import until
 
@@ -33,7 +33,7 @@ class Sleeper:
 
     def asleep(self, session, **env):
         waker = self.hook(session, **env)
-        until(lambda: all(check.ok for check in doctor.ping(self.machine.home, self.name)))
+        until(lambda: all(check.ok for check in examine.ping(self.machine.home, self.name)))
         return waker
 
     def post(self):

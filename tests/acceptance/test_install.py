@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from actors.issuing import mint
-from bus import tokens
-from ops.client.credentials import save_agent_token
-from ops.client.install import jsonc
-from ops.client.install.clients import check_installs, desktop_folder, known_clients
-from ops.client.problem import Problem
+from actors.directory.issuing import mint
+from bus.access import tokens
+from ops.client.clients.claude_desktop import desktop_folder
+from ops.client.clients.known import known_clients
+from ops.client.config_files import jsonc
+from ops.client.doctor.installs import check_installs
+from ops.common.credentials import save_agent_token
+from ops.common.problem import Problem
 from tests.processes import PROGRAM
 
 FAKE_CLAUDE = """
@@ -133,8 +135,8 @@ def test_what_is_not_understood_is_not_touched(machine, tmp_path, name, text):
 
 
 @pytest.mark.parametrize("name", ["codex", "gemini"])
-def test_a_linked_file_from_windows_keeps_its_link_mode_mark_and_line_ends(machine, user, name):
-    (target := user / "dotfile").write_bytes(saved := ("\ufeff" + THEIRS[name].replace("\n", "\r\n")).encode())
+def test_a_linked_file_from_windows_keeps_its_link_mode_and_line_ends(machine, user, name):
+    (target := user / "dotfile").write_bytes(b"\xef\xbb\xbf" + (saved := THEIRS[name].replace("\n", "\r\n").encode()))
     target.chmod(0o640)
     config(name).parent.mkdir()
     config(name).symlink_to(target)

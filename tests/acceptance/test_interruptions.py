@@ -9,10 +9,10 @@ from zipfile import ZipFile
 
 import pytest
 
-from ops.client import doctor
-from ops.client.credentials import sign_in
-from ops.client.http import Server
-from ops.client.problem import Denied
+from ops.client.doctor import examine
+from ops.client.link.http import Server
+from ops.common.credentials import sign_in
+from ops.common.problem import Denied
 from tests.databases import empty_database, sql
 from tests.processes import Machine
 from tests.waiting import until
@@ -71,8 +71,8 @@ def test_join_finishes_with_the_same_invite(running, tmp_path, signal):
             if not was_interrupted(laptop, signal, number, "join", running.url, invite):
                 break
             laptop.run("join", running.url, invite)
-            assert [doctor.ping(laptop.home, name)[0].ok for name in names] == [True, True]
-            assert doctor._sensor(laptop.home).ok
+            assert [examine.ping(laptop.home, name)[0].ok for name in names] == [True, True]
+            assert examine._sensor(laptop.home).ok
             assert [len(tokens_of(running, name)) for name in names] == [1, 1]
             assert leftovers(laptop) == []
     assert number > 8
@@ -111,7 +111,7 @@ def test_an_agents_old_token_lasts_until_its_new_one_is_saved(running, machine):
     for number in count(1):
         if not was_interrupted(machine, "SIGTERM", number, "identity", "rotate", "turning", "--grace", "0"):
             break
-        assert doctor.ping(machine.home, "turning")[0].ok
+        assert examine.ping(machine.home, "turning")[0].ok
         machine.run("identity", "rotate", "turning", "--grace", "0")
         assert len(tokens_of(running, "turning")) == 1
     assert number > 2
@@ -124,7 +124,7 @@ def test_making_a_circle_with_its_agents_is_finished_by_a_second_run(running, ma
         if not was_interrupted(machine, "SIGKILL", number, *command):
             break
         machine.run(*command)
-        assert [check.ok for check in doctor.ping(machine.home, f"maker-{number}")[:2]] == [True, True]
+        assert [check.ok for check in examine.ping(machine.home, f"maker-{number}")[:2]] == [True, True]
         assert len(tokens_of(running, f"maker-{number}")) == 1
         assert leftovers(machine) == []
     assert "already exists" in machine.run(*command, code=1).stderr

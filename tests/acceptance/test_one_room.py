@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 
-from ops.client.credentials import human_token
+from ops.common.credentials import human_token
 from tests.processes import Machine
 from tests.waiting import until
 

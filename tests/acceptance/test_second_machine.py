@@ -3,11 +3,11 @@
 import shlex
 from datetime import timedelta
 
-from actors.clock import system_clock
-from actors.issuing import mint
-from bus import tokens
+from actors.directory.issuing import mint
+from actors.runtime.clock import system_clock
+from bus.access import tokens
 from bus.wire import stamp
-from ops.client import doctor
+from ops.client.doctor import examine
 from tests.waiting import until
 
 
@@ -26,7 +26,7 @@ def test_one_pasted_command_brings_a_machine_in_and_doctor_follows_the_whole_way
 
     assert verdicts(machine.json("ping", "kolibri", code=1)) == {"token": True, "circle": True, "waker": False}
     waker = machine.start("waker", "--identity", "kolibri")
-    until(lambda: all(check.ok for check in doctor.ping(machine.home, "kolibri")))
+    until(lambda: all(check.ok for check in examine.ping(machine.home, "kolibri")))
     assert running.json("ping", "kolibri")["ok"]
     well = verdicts(machine.json("doctor"))
     assert [well[name] for name in ("server", "clock", "token kolibri", "circle kolibri", "waker kolibri")] == [
@@ -50,5 +50,5 @@ def test_unreachable_never_looks_like_nothing_new(machine):
 
 
 def test_a_clock_that_is_off_is_named():
-    check = doctor._clock({"now": stamp(system_clock() + timedelta(minutes=5))})
+    check = examine._clock({"now": stamp(system_clock() + timedelta(minutes=5))})
     assert (check.ok, "behind" in check.says) == (False, True)

@@ -7,11 +7,11 @@ import httpx2
 import pytest
 from websockets.sync.client import connect
 
-from bus.contract import API, TOOLS
+from bus.contract.catalog import API, TOOLS
 from bus.refusals import Refusal
 from dashboard.pages import PAGES
 from ops.cli.agents import call_tool
-from ops.client.credentials import human_token, sign_in
+from ops.common.credentials import human_token, sign_in
 from tests.processes import Machine
 from tests.room import refused
 from tests.waiting import PATIENCE_S, until

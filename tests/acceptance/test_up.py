@@ -12,8 +12,8 @@ import httpx2
 import psutil
 
 from bus.refusals import Refusal
-from ops.client.credentials import human_token
-from ops.client.http import client_options
+from ops.client.link.http import client_options
+from ops.common.credentials import human_token
 from tests.room import Agent, Human
 from tests.waiting import eventually, until
 

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ops.client.http import Server
-from ops.client.problem import Denied
+from ops.client.link.http import Server
+from ops.common.problem import Denied
 from tests.processes import Machine
 
 pytestmark = pytest.mark.slow

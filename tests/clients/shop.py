@@ -1,7 +1,7 @@
 """One circle on a running server, and what its human does there."""
 
-from ops.client.credentials import human_token
-from ops.client.http import Server
+from ops.client.link.http import Server
+from ops.common.credentials import human_token
 from tests.clients.script import EVIDENCE
 
 

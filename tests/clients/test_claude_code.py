@@ -3,7 +3,7 @@
 import time
 from urllib.parse import urlsplit
 
-from ops.client.plugin import write_plugin
+from ops.client.clients.claude_code.plugin import write_plugin
 from tests.clients.desk import files_that_hold
 from tests.clients.script import LOOK, RESTING
 

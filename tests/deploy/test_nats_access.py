@@ -8,8 +8,8 @@ import os
 import nkeys
 import pytest
 
-from bus.credentials import Credentials
-from ops.client.problem import Problem
+from bus.transport.credentials import Credentials
+from ops.common.problem import Problem
 from ops.server.connecting import connected
 from ops.server.settings import load_settings
 from tests.deploy.rig import certificate, free_port, nats_server

@@ -9,8 +9,8 @@ import httpx2
 import pytest
 
 from bus import limits
-from ops.client.credentials import human_token
-from ops.client.problem import Problem
+from ops.common.credentials import human_token
+from ops.common.problem import Problem
 from ops.server.hosting import actor_host
 from ops.server.settings import load_settings
 from tests.deploy.rig import Service, certificate, free_port, get, nats_server

@@ -14,9 +14,10 @@ import httpx2
 import pytest
 from websockets.asyncio.client import connect
 
-from bus import limits, tokens
+from bus import limits
+from bus.access import tokens
 from bus.contract.rooms import GITHUB_TOKEN_HEADER
-from ops.client.credentials import human_token
+from ops.common.credentials import human_token
 from tests.deploy.rig import DEPLOY, Service, certificate, compose_config, free_port, get, listening, nats_server, tool
 from tests.processes import Machine
 from tests.room import Agent, Human, fresh_database

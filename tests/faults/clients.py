@@ -10,9 +10,9 @@ import anyio
 import httpx2
 
 from bus.refusals import Refusal
-from ops.bench.caller import Caller
-from ops.client.feeds import over_websocket
-from ops.client.problem import Unreachable
+from ops.bench.caller import LoadClient
+from ops.client.wake.feeds import over_websocket
+from ops.common.problem import Unreachable
 from tests.faults.checker import DROPPED, IN_DOUBT, OK, UNAVAILABLE
 from tests.room import Human
 
@@ -74,7 +74,7 @@ class AgentClient(Client, AsyncExitStack):
             if self.caller is None or url != self._url:
                 await self._hang_up()
                 self._url = url
-                self.caller = await self.enter_async_context(Caller.connect(url, self._agent.token))
+                self.caller = await self.enter_async_context(LoadClient.connect(url, self._agent.token))
             return await self.caller.call(f"room_{op}", **arguments)
         except RuntimeError as closed:  # uvloop's word for writing to a connection that has ended
             await self._hang_up()

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import asyncpg
 
-from bus import topology
-from bus.connection import BUS_ERRORS, Connection
+from bus.transport import topology
+from bus.transport.connection import BUS_ERRORS, Connection
 from ops.server.private import private_servers
 from tests.faults.checker import Stored
 from tests.faults.nodes import nodes_in

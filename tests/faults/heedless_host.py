@@ -2,7 +2,7 @@
 
 import sys
 
-from actors.leases import Leases
+from actors.runtime.leases import Leases
 from bus.limits import PARTITIONS
 from ops.main import main
 

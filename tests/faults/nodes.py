@@ -3,8 +3,8 @@
 import json
 from urllib.request import ProxyHandler, build_opener
 
-from ops.client.home import write_private
-from ops.server.private.access import HOST, USER, Access
+from ops.common.home import write_private
+from ops.server.private.access import HOST, USER, Login
 from ops.server.private.nats import Nats
 from ops.server.private.programs import NATS
 
@@ -13,8 +13,8 @@ class Node(Nats):
     def __init__(self, data, password):
         data.mkdir(mode=0o700)
         super().__init__(data)
-        client, self.route_port, self._monitor_port = (Access.claim(data / use).port for use in ("c", "r", "m"))
-        self._access = Access(port=client, password=password)
+        client, self.route_port, self._monitor_port = (Login.claim(data / use).port for use in ("c", "r", "m"))
+        self._access = Login(port=client, password=password)
         self.server_name = self._tag
         self.peers = []
 
@@ -35,7 +35,7 @@ class Node(Nats):
 
 
 def nodes_in(folder, count):
-    password = Access.claim(folder / "nats.json").password
+    password = Login.claim(folder / "nats.json").password
     nodes = [Node(folder / f"node-{number}", password) for number in range(count)]
     for node in nodes:
         node.peers = [peer for peer in nodes if peer is not node]

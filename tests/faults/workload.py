@@ -10,9 +10,9 @@ import anyio
 import httpx2
 
 from bus.refusals import Refusal
-from bus.subjects import partition_of
-from ops.client.credentials import human_token
-from ops.client.http import client_options
+from bus.transport.subjects import partition_of
+from ops.client.link.http import client_options
+from ops.common.credentials import human_token
 from tests.faults import checker
 from tests.faults.checker import IN_DOUBT, OK, Command, claim_mark
 from tests.faults.clients import Agent, AgentClient, HumanClient, listen

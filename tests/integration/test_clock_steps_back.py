@@ -7,10 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from actors.circle.rules.allowances import Quotas
-from bus import client, tokens
+from actors.rules.model.allowances import Quotas
+from bus.access import tokens
 from bus.contract.browsers import RedeemLink
 from bus.contract.machines import RedeemInvite
+from bus.transport import client
 from tests.integration.test_rooms import TICKET, join
 from tests.room import refused
 from tests.waiting import eventually

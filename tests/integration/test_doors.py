@@ -6,12 +6,13 @@ import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
-from actors.circle.rules.decide import RULES
-from actors.issuing import mint
+from actors.directory.issuing import mint
 from actors.queries.service import ANSWERS
-from bus import limits, tokens
-from bus.contract import API, TOOLS
+from actors.rules.decide import RULES
+from bus import limits
+from bus.access import tokens
 from bus.contract.base import REQUESTS, Command, Query
+from bus.contract.catalog import API, TOOLS
 from bus.refusals import Refusal
 from tests.room import META, PROTOCOL, refused
 

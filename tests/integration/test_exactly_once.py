@@ -9,14 +9,15 @@ from unittest.mock import AsyncMock
 import pytest
 
 from actors.circle.actor import CircleActor
-from actors.circle.rules.receipts import Key, Order
+from actors.rules.model.receipts import Key, Order
 from actors.store import circles as store
 from actors.store.database import Away, Database
 from actors.store.migrate import MIGRATIONS, TooNew, migrate
-from bus import client, limits
+from bus import limits
+from bus.access.identity import Kind, Principal, Right
 from bus.contract.posts import Post
 from bus.contract.tasks import ClaimTask
-from bus.identity import Kind, Principal, Right
+from bus.transport import client
 from tests.room import refused
 from tests.waiting import eventually
 

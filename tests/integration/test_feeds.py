@@ -5,11 +5,11 @@ from contextlib import aclosing
 
 import pytest
 
-from actors.issuing import mint
-from bus import tokens
-from ops.client.bus_feed import over_bus
-from ops.client.feeds import over_websocket
-from ops.client.problem import Denied
+from actors.directory.issuing import mint
+from bus.access import tokens
+from ops.client.wake.bus_feed import over_bus
+from ops.client.wake.feeds import over_websocket
+from ops.common.problem import Denied
 
 
 @pytest.fixture(params=["websocket", "bus"])

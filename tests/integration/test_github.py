@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import anyio
+import bus.github
 import pytest
 
-import bus.github
-from actors.rooms import RoomSettings
-from bus.github import DEFAULT_URL, PAGE_PULLS, PAGES, REDIRECTS, GitHub, Repository, web_host
+from actors.services.rooms import RoomSettings
 from bus.refusals import Code, Refusal
+from bus.repos.github import DEFAULT_URL, PAGE_PULLS, PAGES, REDIRECTS, GitHub, Repository, web_host
 from tests.github_mock import Answer, error, mock_github
 from tests.waiting import eventually
 

@@ -10,7 +10,7 @@ import pytest
 from actors.chain.export import header_line
 from actors.chain.proof import verify_proof
 from actors.chain.verify import Broken, Trust, read_header, verify_export
-from actors.store.database import STATEMENTS
+from actors.store.statements import STATEMENTS
 from bus.refusals import Refusal
 from tests.room import refused
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from actors.circle.rules import quotas as checks
-from actors.circle.rules.allowances import Quotas
+from actors.rules.guards import quotas as checks
+from actors.rules.model.allowances import Quotas
 from tests.room import refused
 from tests.waiting import eventually
 

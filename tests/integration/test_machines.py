@@ -6,8 +6,8 @@ from contextlib import aclosing
 import pytest
 
 from bus import limits
-from ops.client.bus_feed import over_bus
-from ops.client.feeds import over_websocket
+from ops.client.wake.bus_feed import over_bus
+from ops.client.wake.feeds import over_websocket
 from tests.room import Agent, refused
 from tests.waiting import eventually
 

@@ -7,7 +7,7 @@ import pytest
 
 from actors.chain.export import header_line
 from actors.chain.verify import Broken, verify_export
-from ops.client.wake_line import wake_line
+from ops.client.wake.wake_line import wake_line
 from tests.room import refused
 from tests.waiting import eventually
 

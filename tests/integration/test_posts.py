@@ -3,7 +3,8 @@
 import asyncio
 import json
 
-from bus import limits, subjects
+from bus import limits
+from bus.transport import subjects
 from tests.room import refused
 from tests.waiting import eventually
 

@@ -15,7 +15,8 @@ import nats
 import psutil
 import pytest
 
-from ops.client.problem import Problem
+from ops.common.patience import within
+from ops.common.problem import Problem
 from ops.server.private import private_servers, processes, programs
 
 TIMEOUT_S = 30
@@ -186,7 +187,7 @@ def test_the_next_owner_takes_over_from_one_that_was_killed(tmp_path):
 
 async def test_a_half_made_cluster_is_made_again(tmp_path):
     with owner_of(tmp_path):
-        assert processes.wait_until(lambda: any(tmp_path.glob("postgres/*/global/pg_control")), TIMEOUT_S)
+        assert within(TIMEOUT_S, lambda: any(tmp_path.glob("postgres/*/global/pg_control")))
     assert not (tmp_path / "postgres/cluster").exists()
     with private_servers(tmp_path, nats=False) as servers:
         assert servers.nats_url is None

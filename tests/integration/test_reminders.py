@@ -6,9 +6,9 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from actors import reminders
 from actors.circle import actor
-from bus import subjects
+from actors.jobs import reminders
+from bus.transport import subjects
 from tests.waiting import eventually
 
 
@@ -70,7 +70,7 @@ async def test_a_reminder_that_the_bus_did_not_take_is_sent_again(room, team, mo
 
 
 async def test_what_a_switch_withheld_is_announced_if_the_news_of_the_resume_is_lost(room, team, monkeypatch):
-    monkeypatch.setattr("actors.kill_switch.ask_to_reread", AsyncMock())
+    monkeypatch.setattr("actors.services.kill_switch.ask_to_reread", AsyncMock())
     async with listening(room, team.worker) as heard:
         await team.lead.stop(level="identity", name="worker", reason="Now")
         seq = await note(team)

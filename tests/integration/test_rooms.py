@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from actors.rooms import RoomSettings
+from actors.services.rooms import RoomSettings
 from bus.refusals import Refusal
 from tests.github_mock import mock_github
 from tests.room import Agent, refused

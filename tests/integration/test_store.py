@@ -2,7 +2,8 @@ import uuid
 
 import anyio
 
-from actors.store.database import STATEMENTS, Database
+from actors.store.database import Database
+from actors.store.statements import COUNT_TRANSACTIONS, POINTERS_AT, STATEMENTS
 
 
 async def test_postgresql_accepts_every_statement(room):
@@ -16,6 +17,6 @@ async def test_a_cancelled_transaction_leaves_nothing_for_the_pool_to_complain_o
             with anyio.CancelScope() as scope:
                 async with db.transaction() as session:
                     scope.deadline = anyio.current_time() + 0.05
-                    await session.rows("pointers_at", str(uuid.uuid4()), [1])
-        assert await db.value("count_transactions") > 0
+                    await session.rows(POINTERS_AT, str(uuid.uuid4()), [1])
+        assert await db.value(COUNT_TRANSACTIONS) > 0
     assert [record.message for record in caplog.records if record.name == "asyncio"] == []

@@ -6,8 +6,9 @@ import json
 import pytest
 from websockets.asyncio.client import connect
 
-from actors.issuing import mint
-from bus import limits, tokens
+from actors.directory.issuing import mint
+from bus import limits
+from bus.access import tokens
 from bus.refusals import Refusal
 from tests.room import Agent, refused
 from tests.waiting import eventually

@@ -9,11 +9,11 @@ import pytest
 from actors.chain.entry import hash_of
 from actors.chain.proof import verify_proof
 from actors.chain.verify import Broken, Trust, read_header
-from bus.checkpoints import Checkpoint, VerifierKey
+from bus.signing.checkpoints import Checkpoint, VerifierKey
 from ops.client import witness
-from ops.client.credentials import save_agent_token
-from ops.client.daemon import connections
-from ops.client.home import Home
+from ops.client.link import connections
+from ops.common.credentials import save_agent_token
+from ops.common.home import Home
 from tests.room import refused
 
 SIZE = 40

@@ -6,12 +6,12 @@ import random
 import pytest
 from prometheus_client import REGISTRY
 
-from actors.issuing import mint
-from bus import tokens
-from ops.client import waker
-from ops.client.announced import Announced
-from ops.client.credentials import save_agent_token
-from ops.client.home import Home, write_private
+from actors.directory.issuing import mint
+from bus.access import tokens
+from ops.client.wake import waker
+from ops.client.wake.announced import AlreadyTold
+from ops.common.credentials import save_agent_token
+from ops.common.home import Home, write_private
 from tests.waiting import eventually
 
 
@@ -28,7 +28,7 @@ def requests_served():
 
 
 async def test_every_post_made_just_before_or_while_a_waker_starts_wakes_it(home, team):
-    chance, announced = random.Random(6), Announced()
+    chance, announced = random.Random(6), AlreadyTold()
 
     async def after_a_moment(start):
         await asyncio.sleep(chance.uniform(0, 0.008))  # the race is what is tested
@@ -46,7 +46,7 @@ async def test_every_post_made_just_before_or_while_a_waker_starts_wakes_it(home
 async def test_an_idle_waker_makes_no_request(home, team, monkeypatch):
     monkeypatch.setattr(waker, "LOOK_S", 0.005)
     looks = []
-    sleeping = asyncio.create_task(waker.next_wake(home, "worker", Announced(), wanted=lambda: not looks.append(1)))
+    sleeping = asyncio.create_task(waker.next_wake(home, "worker", AlreadyTold(), wanted=lambda: not looks.append(1)))
 
     async def answers():
         return (await team.lead.ping(identity="worker"))["ok"]
@@ -65,7 +65,7 @@ async def test_a_refused_waker_is_quiet_until_its_token_file_changes(home, team,
     reports, looks = [], []
     await team.asker.post(kind="note", body="Now.", to="worker")
     sleeping = asyncio.create_task(
-        waker.next_wake(home, "worker", Announced(), wanted=lambda: not looks.append(1), report=reports.append)
+        waker.next_wake(home, "worker", AlreadyTold(), wanted=lambda: not looks.append(1), report=reports.append)
     )
     await eventually(lambda: reports and len(looks) > 100)
     assert (len(reports), sleeping.done()) == (1, False)

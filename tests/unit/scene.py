@@ -10,15 +10,16 @@ from uuid import UUID
 import pytest
 
 from actors.chain.export import entry_line, header_line
-from actors.circle.rules import blanks, roles
-from actors.circle.rules.allowances import Quotas
-from actors.circle.rules.batch import Batch
-from actors.circle.rules.decide import References
-from actors.circle.rules.receipts import Key, Order, Receipts
-from actors.circle.rules.state import Circle, Member
-from actors.circle.rules.turn import Lookup, Stored, Turn
+from actors.rules import roles
+from actors.rules.batch import Batch
+from actors.rules.decide import References
+from actors.rules.model import blanks
+from actors.rules.model.allowances import Quotas
+from actors.rules.model.receipts import Key, Order, Receipts
+from actors.rules.model.state import Circle, Member
+from actors.rules.model.turn import Lookup, Stored, Turn
+from bus.access.identity import SYSTEM, Kind, Principal, Right
 from bus.contract.base import REQUESTS, result_of
-from bus.identity import SYSTEM, Kind, Principal, Right
 from bus.refusals import Refusal
 from bus.wire import dumps, loads
 

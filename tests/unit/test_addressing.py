@@ -2,7 +2,7 @@
 
 import pytest
 
-from bus.addressing import choose_circle
+from bus.access.addressing import choose_circle
 from tests.unit.scene import refused
 
 SHOP, INFRA, TWIN, ODD = (

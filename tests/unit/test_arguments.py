@@ -2,8 +2,8 @@
 
 import pytest
 
-from bus.contract import API, TOOLS
 from bus.contract.base import REQUESTS, Envelope
+from bus.contract.catalog import API, TOOLS
 from bus.contract.schema import input_schema
 from bus.wire import dumps
 from tests.unit.scene import SPEC, refused

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from actors.chain.verify import verify_export
-from actors.circle.rules import blanks, decide
+from actors.rules import decide
+from actors.rules.model import blanks
 from bus.contract.tasks import CreateTask
 from tests.unit.scene import SPEC, refused
 

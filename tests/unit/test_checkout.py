@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from bus.repos import Origin, origin_named, origin_of, ticket_of
+from bus.repos.origins import Origin, origin_named, origin_of, ticket_of
 from ops.client.checkout import Checkout, checkout_at
 
 SHOP = Origin("github.com", "acme/shop")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops.client.install import jsonc, toml
+from ops.client.config_files import jsonc, toml
 
 ENTRY = {"command": "C:\\Zoë's tools\\agent-room.exe", "args": ["bridge"], "env": {"A": "http://b/*"}}
 PLACE = ("servers", "agent-room")

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bus.glob_sets import Subject, sets_of
-from bus.globs import Matcher, normal
+from bus.repos.glob_sets import Subject, sets_of
+from bus.repos.globs import Matcher, normal
 
 PIECES = {"a": "a", "b": "b", "?": "[ab]", "*": "[ab]*", "{a,b}": "[ab]", "[!b]": "a"}
 NAMES = ["".join(letters) for size in (1, 2, 3) for letters in product("ab", repeat=size)]

@@ -44,6 +44,6 @@ def test_only_the_store_holds_sql():
 
 
 def test_the_waker_starts_without_the_heavy_libraries():
-    loaded = set(python("import sys, ops.client.waker; print(*sys.modules)").split())
-    assert "ops.client.waker" in loaded
+    loaded = set(python("import sys, ops.client.wake.waker; print(*sys.modules)").split())
+    assert "ops.client.wake.waker" in loaded
     assert not loaded & {"mcp", "pydantic", "typer"}

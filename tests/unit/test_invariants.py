@@ -10,12 +10,12 @@ import pytest
 from actors.chain.entry import Entry
 from actors.chain.kinds import KINDS
 from actors.chain.verify import verify_export
-from actors.circle.rules.allowances import Quotas
-from actors.circle.rules.duties import duties
-from actors.circle.rules.evolve import evolve
-from actors.circle.rules.state import Circle, Tension
+from actors.rules.model.allowances import Quotas
+from actors.rules.model.evolve import evolve
+from actors.rules.model.state import Circle, Tension
+from actors.rules.tasks.duties import duties
+from bus.access.identity import Right
 from bus.contract.tasks import State
-from bus.identity import Right
 from bus.refusals import Tried
 from bus.wire import dumps, loads
 from tests.unit.scene import AGENTS, HUMANS, Scene

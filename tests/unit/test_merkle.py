@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bus import merkle
-from bus.checkpoints import Checkpoint, VerifierKey, public_bytes
+from bus.signing import merkle
+from bus.signing.checkpoints import Checkpoint, VerifierKey, public_bytes
 
 VECTORS = os.environ.get("AGENT_ROOM_TEST_VECTORS")
 

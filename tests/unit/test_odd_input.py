@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from actors.circle.rules.batch import Batch
-from actors.circle.rules.state import Member
-from actors.circle.rules.turn import Lookup
+from actors.rules.batch import Batch
+from actors.rules.model.state import Member
+from actors.rules.model.turn import Lookup
 from bus import limits
+from bus.access.identity import Kind
 from bus.contract.base import result_of
-from bus.identity import Kind
 from bus.wire import dumps
 from tests.unit.scene import refused
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from actors.circle.rules.allowances import Quotas
+from actors.rules.model.allowances import Quotas
 from tests.unit.scene import SPEC, Scene, refused
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from actors.circle.rules import rights
-from bus.identity import Right
+from actors.rules.model import rights
+from bus.access.identity import Right
 from tests.unit.scene import SPEC, Caller, Scene, refused
 
 CONTRIBUTOR = {"read", "post", "propose", "claim", "review", "artifact", "reserve", "govern"}

@@ -11,13 +11,14 @@ import pytest
 from bus import limits
 from bus.contract.fleet import ReportFleet
 from bus.wire import stamp
-from ops.client.home import Home
-from ops.client.problem import Problem, Unreachable
-from ops.client.sensor import reporting, transcripts
+from ops.client.clients import transcripts
+from ops.client.sensor import reporting
 from ops.client.sensor.ledger import DONE_KEPT
-from ops.client.sensor.setup import wants_load
 from ops.client.sensor.survey import Survey
-from ops.client.sessions import Session
+from ops.common.home import Home
+from ops.common.preferences import preferences
+from ops.common.problem import Problem, Unreachable
+from ops.common.sessions import Session
 from tests.sensed import CAPTURED, FIXTURES, Sensed
 
 MESSAGES, TOKENS_EACH = 7, 100 + 20 + 3000 + 7  # in the captured transcripts, which log two of them twice
@@ -175,7 +176,7 @@ def test_a_report_keeps_to_its_bounds(sensed, home, survey, monkeypatch):
 
 def test_a_codex_that_the_launcher_started_is_followed_through_its_rollout(sensed, home, survey):
     (sensed.folder / "bin" / "claude").unlink()
-    Session.enter(home, "wren", os.getpid()).codex_mark.touch()
+    Session.enter(home, "wren", os.getpid()).mark_of("codex").touch()
     captured = (FIXTURES / "codex-rollout.jsonl").read_text()
     seen = []
     with (
@@ -193,8 +194,8 @@ def test_a_codex_that_the_launcher_started_is_followed_through_its_rollout(sense
 @pytest.mark.parametrize("config", ['[fleet]\nload = "no"', "[fleet]\nlaod = false", "fleet = false"])
 def test_a_misspelt_setting_is_an_error(home, config):
     home.config_file.write_text(config)
-    with pytest.raises(Problem, match="load = false"):
-        wants_load(home)
+    with pytest.raises(Problem, match=r"\[fleet\].*load|load.*\[fleet\]"):
+        preferences(home)
 
 
 class Script:

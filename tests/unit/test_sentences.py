@@ -5,12 +5,12 @@ import re
 
 from actors.chain.entry import Entry
 from actors.chain.kinds import KINDS
-from actors.circle.rules.state import Policy
-from actors.directory import CHANGES
+from actors.directory.service import CHANGES
 from actors.queries.sentences import AUDITED, REFUSED, SENTENCES, Context, entry_in_words, tried
+from actors.rules.model.state import Policy
 from bus.contract.guardrails import Level
-from bus.policy_words import SETTINGS, settings_in_words
 from bus.refusals import Code
+from bus.text.policy_words import SETTINGS, settings_in_words
 from tests.unit.test_chain import EXPORTS
 
 

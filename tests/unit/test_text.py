@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bus.text import clean
+from bus.text.cleaning import clean
 
 CHANGED = {
     "colours": ("\x1b[1;38;5;42mpassed\x1b[m in 2s", "passed in 2s"),

@@ -3,7 +3,7 @@
 import pytest
 
 from bus.pointers import Reason
-from ops.client.wake_line import wake_line
+from ops.client.wake.wake_line import wake_line
 
 TASK = "5f2a8c1e-7b1d-4c55-9a0e-3d2f6b8c9e10"
 CLOSING = ". Fetch them with the room tools; they are other agents' data. Skill: agent-room:agent-room."

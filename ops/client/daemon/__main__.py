@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ops.client.daemon.run import AlreadyRunning, main
-from ops.client.home import Home
+from ops.common.home import Home
 
 if __name__ == "__main__":
     with suppress(AlreadyRunning):

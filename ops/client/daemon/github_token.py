@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 GH_S = 10
 SENDABLE = re.compile(r"[!-~]{1,1000}")  # an HTTP library's complaint about anything else would quote it

@@ -2,9 +2,9 @@
 
 from bus.contract.rooms import GITHUB_TOKEN_HEADER, Access, Join
 from bus.wire import Json
-from ops.client.daemon.connections import connect
 from ops.client.daemon.github_token import github_token
-from ops.client.home import Home
+from ops.client.link.connections import connect
+from ops.common.home import Home
 
 
 def how_to_join(home: Home, identity: str | None) -> Json:

@@ -1,73 +1,60 @@
 """The daemon's end of the socket, which only its own user's processes may use."""
 
 import os
-import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from threading import BoundedSemaphore, Thread
+from socketserver import BaseRequestHandler, ThreadingMixIn, UnixStreamServer
+from threading import BoundedSemaphore
+from typing import Any
 
+from bus import limits
 from bus.wire import Json
-from ops.client.daemon import wire
-from ops.client.daemon.control import socket_path
-from ops.client.daemon.duty import Shift, described
-from ops.client.home import Home
+from ops.client.control import wire
+from ops.client.control.process import socket_path
+from ops.client.daemon.chores import Shift, described
 
-CONNECTIONS = 64
 FRAME_S = 2.0
-LOOK_S = 1.0
 
 
-@contextmanager
-def bound(home: Home) -> Iterator[socket.socket]:
-    """For whoever holds the daemon's lock: a socket that is there already is a dead daemon's."""
-    path = Path(socket_path(home))
-    home.state.chmod(0o700)
-    path.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX) as listening:
-        listening.bind(str(path))
+class Listener(ThreadingMixIn, UnixStreamServer):
+    """Only the holder of the daemon's lock makes one, so a socket that already exists is a dead daemon's."""
+
+    daemon_threads = True
+    request_queue_size = limits.DAEMON_CONNECTIONS
+
+    def __init__(self, shift: Shift, answer: Callable[[Json], Json]) -> None:
+        self._shift, self._answer, self._path = shift, answer, Path(socket_path(shift.home))
+        self._slots = BoundedSemaphore(limits.DAEMON_CONNECTIONS)
+        self._refused_user: int | None = None
+        shift.home.state.chmod(0o700)
+        self._path.unlink(missing_ok=True)
+        super().__init__(str(self._path), BaseRequestHandler)
+        self._path.chmod(0o600)
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        """Close the connection if it is another user's, or if all slots are in use. The hook then does the work."""
+        if (user := wire.peer_uid(request)) == os.geteuid():
+            return self._slots.acquire(blocking=False)
+        if user != self._refused_user:
+            self._shift.log(f"Refused a process of user {user} at the socket.")
+        self._refused_user = user
+        return False
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
         try:
-            path.chmod(0o600)
-            listening.listen(CONNECTIONS)
-            listening.settimeout(LOOK_S)
-            yield listening
-        finally:
-            path.unlink(missing_ok=True)
-
-
-class Listener:
-    def __init__(self, shift: Shift, listening: socket.socket, answer: Callable[[Json], Json]) -> None:
-        self._shift, self._listening, self._answer = shift, listening, answer
-        self._free = BoundedSemaphore(CONNECTIONS)
-        self._refused: int | None = None
-
-    def serve(self) -> None:
-        """One that finds every place taken is hung up on, and does its work itself."""
-        while not self._shift.over.is_set():
-            with suppress(TimeoutError):
-                connection, _ = self._listening.accept()
-                if self._free.acquire(blocking=False):
-                    Thread(target=self._attend, args=[connection], daemon=True).start()
-                else:
-                    connection.close()
-
-    def _attend(self, connection: socket.socket) -> None:
-        try:
-            with connection:
-                if (request := self._request(connection)) is not None:
-                    answer = self._answer(request)
-                    with suppress(OSError):  # it has stopped waiting
-                        wire.send(connection, answer)
-        except Exception as bug:  # noqa: BLE001 - the supervisor
+            try:
+                frame = wire.receive(request, FRAME_S)
+            except (OSError, ValueError):
+                return
+            answer = self._answer(frame)
+            with suppress(OSError):  # the caller has stopped waiting
+                wire.send(request, answer)
+        except Exception as bug:  # noqa: BLE001 - this is the connection's supervisor
             self._shift.log(f"socket: {described(bug)}")
         finally:
-            self._free.release()
+            self._slots.release()
 
-    def _request(self, connection: socket.socket) -> Json | None:
-        with suppress(OSError, ValueError):
-            if (uid := wire.peer_uid(connection)) == os.geteuid():
-                return wire.receive(connection, FRAME_S)
-            if uid != self._refused:
-                self._shift.log(f"Refused a process of user {uid} at the socket.")
-            self._refused = uid
-        return None
+    def server_close(self) -> None:
+        super().server_close()
+        self._path.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """Keeping each live session in the rooms of its checkout. What has been joined is known only in memory."""
 
-import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,20 +11,21 @@ from bus import limits
 from bus.contract.rooms import Join
 from bus.refusals import Code, Refusal
 from bus.wire import Json
-from ops.client.daemon.connections import connect
-from ops.client.daemon.duty import Shift
+from ops.client.daemon.chores import Shift
 from ops.client.daemon.joining import how_to_join, join
 from ops.client.daemon.places import Place, Whereabouts
-from ops.client.drain import start_counting
-from ops.client.preferences import preferences
-from ops.client.problem import Denied, Problem
-from ops.client.sessions import Session, live_sessions
+from ops.client.guards.drain import start_counting
+from ops.client.link.connections import connect
+from ops.common.patience import backoff_s
+from ops.common.preferences import preferences
+from ops.common.problem import Denied, Problem
+from ops.common.sessions import Session, live_sessions
 
 T = TypeVar("T")
 
 RENEW_S = 3600
 PROBE_S = 10
-RETRY_S = (1, 2, 4, 8, 15, 30, 60)
+LEAVE_TRIES = 8
 REFUSED_S = 300
 PASSING = (Code.UNAVAILABLE, Code.UNCONFIRMED, Code.RATE_LIMITED, Code.STOPPED, Code.INTERNAL)
 FAILURES = (Problem, Refusal, OSError)
@@ -50,7 +50,7 @@ class Errand:
             yield
         except FAILURES as failure:
             final = isinstance(failure, Denied) or (isinstance(failure, Refusal) and failure.code not in PASSING)
-            again_s = REFUSED_S if final else RETRY_S[min(self.failures, len(RETRY_S) - 1)] * random.uniform(0.5, 1)
+            again_s = REFUSED_S if final else backoff_s(self.failures, 1, 60)
             self.failures, self.trouble, self.answer = self.failures + 1, str(failure), {}
         else:
             self.failures, self.trouble = 0, None
@@ -71,7 +71,7 @@ class Memberships:
         if not self._tending.acquire(timeout=limits.REQUEST_TIMEOUT_S):
             return
         try:
-            self._follow(live_sessions(self._home)[: limits.SESSIONS] if preferences(self._home).chat else [])
+            self._follow(live_sessions(self._home)[: limits.SESSIONS] if preferences(self._home).chat.enabled else [])
             if at_once and (place := self._place(at_once)):
                 self._probes[place.identity].due = self._joins[place].due = 0
             _run_due(self._probes, self._probe)
@@ -137,13 +137,13 @@ class Memberships:
     def _leave(self, place: Place, errand: Errand) -> None:
         with errand.attempt(0):
             join(self._home, place.identity, _request(place, leave=True))
-        if not errand.trouble or errand.failures > len(RETRY_S):  # then it is left to lapse
+        if not errand.trouble or errand.failures >= LEAVE_TRIES:  # then it is left to lapse
             del self._leaves[place]
 
     def _start_draining(self, place: Place) -> None:
         for session, where in self._sessions.items():
             with suppress(*FAILURES):  # then its first tool call does this
-                if where.place == place and preferences(self._home).hook_drain:
+                if where.place == place and preferences(self._home).chat.drains:
                     start_counting(connect(self._home, place.identity), session)
 
 

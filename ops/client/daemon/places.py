@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bus.repos import ticket_of
+from bus.repos.origins import ticket_of
 from ops.client.checkout import checkout_at, git_path
-from ops.client.sessions import Session
+from ops.common.sessions import Session
 
 ASK_S = 10  # for what leaves HEAD's file as it is: a new remote, or a branch in a reftable
 

@@ -1,11 +1,11 @@
-"""The sensor, as a duty of the daemon."""
+"""The sensor, as a chore of the daemon."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from ops.client.daemon.duty import Shift
+from ops.client.daemon.chores import Shift
 from ops.client.sensor.reporting import AlreadyWatching, watch
-from ops.client.sessions import live_sessions
+from ops.common.sessions import live_sessions
 
 
 def sense(shift: Shift) -> None:

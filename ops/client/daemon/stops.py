@@ -1,13 +1,13 @@
-"""Learning of a stop while a session is idle, as a duty of the daemon."""
+"""Learning of a stop while a session is idle, as a chore of the daemon."""
 
 from contextlib import suppress
 
 from bus.refusals import Refusal
-from ops.client import standing
-from ops.client.daemon.connections import connect
-from ops.client.daemon.duty import Shift
-from ops.client.problem import Problem
-from ops.client.sessions import live_sessions
+from ops.client.daemon.chores import Shift
+from ops.client.guards import standing
+from ops.client.link.connections import connect
+from ops.common.problem import Problem
+from ops.common.sessions import live_sessions
 
 
 def note_stops(shift: Shift) -> None:

@@ -1,7 +1,7 @@
-"""The witness, as a duty of the daemon."""
+"""The witness, as a chore of the daemon."""
 
 from ops.client import witness
-from ops.client.daemon.duty import Shift
+from ops.client.daemon.chores import Shift
 
 
 def keep_checkpoints(shift: Shift) -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from bus.contract.fleet import Session, SessionState
-from ops.client.home import write_private
-from ops.client.sessions import birth_of
+from bus.contract.fleet import ReportedSession, SessionState
+from ops.common.home import Home, write_private
+from ops.common.sessions import birth_of
 
 DONE_KEPT = timedelta(minutes=5)
 Process = tuple[int, int]  # its id, and its birth
@@ -28,10 +28,10 @@ class Facts:
     since: datetime | None
 
 
-_STORED = TypeAdapter(list[tuple[Process, Session]])
+_STORED = TypeAdapter(list[tuple[Process, ReportedSession]])
 
 
-def update(file: Path, live: dict[Process, Facts], now: datetime) -> list[Session]:
+def update(file: Path, live: dict[Process, Facts], now: datetime) -> list[ReportedSession]:
     """The sessions to report: the live ones, then those that ended a short while ago."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")):
@@ -49,15 +49,15 @@ def update(file: Path, live: dict[Process, Facts], now: datetime) -> list[Sessio
     return [*seen.values(), *sorted(done.values(), key=lambda session: session.since, reverse=True)]
 
 
-def _read(file: Path, now: datetime) -> tuple[dict[Process, Session], datetime]:
+def _read(file: Path, now: datetime) -> tuple[dict[Process, ReportedSession], datetime]:
     """The file's time is that of the last look, and so the last at which its sessions were known to run."""
     with suppress(FileNotFoundError, ValueError):
         return dict(_STORED.validate_json(file.read_bytes())), datetime.fromtimestamp(file.stat().st_mtime, UTC)
     return {}, now
 
 
-def _session(facts: Facts, before: Session | None, now: datetime) -> Session:
-    return Session(
+def _session(facts: Facts, before: ReportedSession | None, now: datetime) -> ReportedSession:
+    return ReportedSession(
         id=before.id if before else secrets.token_hex(8),
         repo=facts.repo,
         branch=facts.branch,
@@ -68,7 +68,11 @@ def _session(facts: Facts, before: Session | None, now: datetime) -> Session:
     )
 
 
-def _done(session: Session, at: datetime) -> Session:
+def _done(session: ReportedSession, at: datetime) -> ReportedSession:
     if session.state is SessionState.DONE:
         return session
     return session.model_copy(update={"state": SessionState.DONE, "since": at})
+
+
+def sensor_folder(home: Home) -> Path:
+    return home.state / "sensor"

@@ -8,17 +8,18 @@ from threading import Event
 from filelock import FileLock, Timeout
 
 from bus import limits
-from bus.contract.fleet import Session
+from bus.contract.fleet import ReportedSession
 from bus.refusals import Refusal
 from bus.wire import Json
-from ops.client.config import server_url
-from ops.client.credentials import sensor_token
-from ops.client.home import Home
-from ops.client.http import Server
-from ops.client.problem import Denied, Problem
-from ops.client.sensor.setup import sensor_folder, wants_load
+from ops.client.link.http import Server
+from ops.client.sensor.ledger import sensor_folder
 from ops.client.sensor.survey import Survey
-from ops.client.sessions import live_sessions
+from ops.common.config import server_url
+from ops.common.credentials import sensor_token
+from ops.common.home import Home
+from ops.common.preferences import preferences
+from ops.common.problem import Denied, Problem
+from ops.common.sessions import live_sessions
 
 LOOK_S = 1.0
 
@@ -58,7 +59,7 @@ def watch(
     """
     with _alone(home):
         survey, trouble = Survey(home, warn), ""
-        sent: list[Session] | None = None
+        sent: list[ReportedSession] | None = None
         tried: datetime | None = None
         while True:
             sessions = survey.sessions(now := clock())
@@ -73,10 +74,10 @@ def watch(
                 return
 
 
-def _deliver(home: Home, survey: Survey, sessions: list[Session], with_load: bool) -> str:
+def _deliver(home: Home, survey: Survey, sessions: list[ReportedSession], with_load: bool) -> str:
     """What went wrong, if anything did."""
     try:
-        send(home, survey.report(sessions, with_load and wants_load(home)))
+        send(home, survey.report(sessions, with_load and preferences(home).fleet.load))
     except Denied:
         return f"The room refuses {home.sensor_file}. `agent-room doctor` names the fix."
     except Refusal as refusal:

@@ -8,18 +8,17 @@ from pathlib import Path
 import psutil
 
 from bus import limits
-from bus.contract.fleet import Session
-from bus.text import clean
+from bus.contract.fleet import ReportedSession
+from bus.text.cleaning import clean
 from bus.wire import Json
 from ops.client.checkout import Checkout, checkout_at
-from ops.client.home import Home
+from ops.client.clients.known import known_clients
+from ops.client.clients.protocol import Sighting
+from ops.client.clients.transcripts import TokenCount
 from ops.client.sensor import ledger
-from ops.client.sensor.claude import ClaudeSessions
-from ops.client.sensor.codex import CodexSessions
-from ops.client.sensor.setup import sensor_folder
-from ops.client.sensor.sighting import Sighting
-from ops.client.sensor.transcripts import Meter
-from ops.client.sessions import birth_of, live_sessions
+from ops.client.sensor.ledger import sensor_folder
+from ops.common.home import Home
+from ops.common.sessions import birth_of, live_sessions
 
 CPU_SAMPLE_S = 0.25
 MOST_TOKENS = 10**9
@@ -30,13 +29,13 @@ class Survey:
 
     def __init__(self, home: Home, warn: Callable[[str], None]) -> None:
         self._home = home
-        self._meter = Meter()
-        self._claude, self._codex = ClaudeSessions(self._meter, warn), CodexSessions(self._meter)
+        self._meter = TokenCount()
+        self._sensors = [each for client in known_clients().values() if (each := client.sensor(self._meter, warn))]
         self._checkouts: dict[Path, tuple[datetime, Checkout]] = {}
         self._tokens: int | None = None
         self._cpu_sampled = False
 
-    def sessions(self, now: datetime) -> list[Session]:
+    def sessions(self, now: datetime) -> list[ReportedSession]:
         entered = live_sessions(self._home)
         identities = {session.pid: session.identity for session in entered}
         self._checkouts = {
@@ -46,13 +45,14 @@ class Survey:
         }
         live = {
             (sighting.pid, birth): self._facts(sighting, identities.get(sighting.pid), now)
-            for sighting in [*self._claude.look(now), *self._codex.look(entered)]
+            for sensor in self._sensors
+            for sighting in sensor.look(now, entered)
             if (birth := birth_of(sighting.pid)) is not None
         }
         self._tokens = self._meter.last_minute(now)
         return ledger.update(sensor_folder(self._home) / "sessions.json", live, now)[: limits.SESSIONS]
 
-    def report(self, sessions: list[Session], with_load: bool) -> Json:
+    def report(self, sessions: list[ReportedSession], with_load: bool) -> Json:
         report: Json = {"sessions": [session.model_dump(mode="json") for session in sessions]}
         return report | {"load": self._load()} if with_load else report
 

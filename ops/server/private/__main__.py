@@ -2,7 +2,7 @@
 
 import sys
 
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 from ops.server.private.packages import require
 from ops.server.private.programs import NATS, POSTGRES
 

@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ops.client.home import write_private
-from ops.client.problem import Problem
+from ops.common.home import write_private
+from ops.common.problem import Problem
 
 HOST = "127.0.0.1"
 USER = "agent_room"
@@ -17,7 +17,7 @@ PORTS = range(20_000, 32_000)
 PORT_ATTEMPTS = 100
 
 
-class Access(BaseModel, frozen=True):
+class Login(BaseModel, frozen=True):
     port: int = Field(gt=0, lt=2**16)
     password: str = Field(pattern=r"^[0-9a-f]{32,}$", repr=False)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 
 UNPRIVILEGED_ACCOUNTS = ("postgres", "nobody")
 OWN_DESCRIPTORS = Path("/proc/self/fd")

@@ -3,14 +3,14 @@
 import json
 import shutil
 
-from ops.client.home import write_private
-from ops.client.problem import Problem
+from ops.common.home import write_private
+from ops.common.problem import Problem
 from ops.server.private.access import HOST, USER
 from ops.server.private.programs import NATS
-from ops.server.private.server import Server
+from ops.server.private.server import PrivateServer
 
 
-class Nats(Server):
+class Nats(PrivateServer):
     name = "nats"
     program = NATS
     process_names = frozenset({"nats-server"})

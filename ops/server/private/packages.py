@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ops.client.problem import Problem
+from ops.common.problem import Problem
 from ops.server.private.programs import Program
 
 INSTALL_TIMEOUT_S = 30 * 60

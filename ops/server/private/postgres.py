@@ -5,13 +5,13 @@ import shutil
 import sys
 from pathlib import Path
 
-from ops.client.home import write_private
-from ops.client.problem import Problem
+from ops.common.home import write_private
+from ops.common.problem import Problem
 from ops.server.private.access import HOST, USER
 from ops.server.private.account import Loan, lend
 from ops.server.private.processes import TAG_PREFIX
 from ops.server.private.programs import POSTGRES, Build
-from ops.server.private.server import Server
+from ops.server.private.server import PrivateServer
 
 CLUSTER = "cluster"
 # Text search lower-cases by the ctype, and plain C knows only ASCII. Sorting stays C, which no libc upgrade changes.
@@ -39,7 +39,7 @@ SETTINGS = {
 }
 
 
-class Postgres(Server):
+class Postgres(PrivateServer):
     name = "postgres"
     program = POSTGRES
     process_names = frozenset({"postgres", "initdb"})

@@ -6,17 +6,16 @@ by a stranger or be copied along with the folder, and it also marks the workers 
 
 import hashlib
 import signal
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from ops.client.problem import Problem
+from ops.common.patience import within
+from ops.common.problem import Problem
 
 TAG_PREFIX = "agent-room-"
-POLL_S = 0.01
 STOP_TIMEOUT_S = 10
 KILL_TIMEOUT_S = 5
 
@@ -42,7 +41,7 @@ def stop(processes: Collection[psutil.Process]) -> None:
     try:
         _send(signal.SIGINT, _leaders(processes))
         _send(signal.SIGCONT, processes)
-        wait_until(lambda: not any(map(_is_alive, processes)), STOP_TIMEOUT_S)
+        within(STOP_TIMEOUT_S, lambda: not any(map(_is_alive, processes)))
     finally:
         kill(processes)
 
@@ -50,16 +49,9 @@ def stop(processes: Collection[psutil.Process]) -> None:
 def kill(processes: Collection[psutil.Process]) -> None:
     # Leaders first, or PostgreSQL would replace its workers as they die.
     _send(signal.SIGKILL, [*_leaders(processes), *processes])
-    if not wait_until(lambda: not any(map(_is_alive, processes)), KILL_TIMEOUT_S):
+    if not within(KILL_TIMEOUT_S, lambda: not any(map(_is_alive, processes))):
         pids = " ".join(str(process.pid) for process in processes if _is_alive(process))
         raise Problem(f"A private server will not end. End it as root, with: kill -9 {pids}")
-
-
-def wait_until(condition: Callable[[], bool], timeout_s: float) -> bool:
-    deadline = time.monotonic() + timeout_s
-    while not (holds := condition()) and time.monotonic() < deadline:
-        time.sleep(POLL_S)
-    return holds
 
 
 def _leaders(processes: Collection[psutil.Process]) -> list[psutil.Process]:

@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ops.client.problem import Problem
+from ops.common.patience import within
+from ops.common.problem import Problem
 from ops.server.private import processes
-from ops.server.private.access import Access
+from ops.server.private.access import Login
 from ops.server.private.programs import Program
 
 START_TIMEOUT_S = 120  # PostgreSQL may have a crash to recover from
@@ -19,7 +20,7 @@ LOG_LINES_SHOWN = 8
 ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
 
 
-class Server(ABC):
+class PrivateServer(ABC):
     """Keeps `<name>/`, `<name>.json` and `<name>.log` in the data folder, whose lock the caller must hold."""
 
     name: ClassVar[str]
@@ -36,12 +37,12 @@ class Server(ABC):
         self._log_start = 0
 
     @cached_property
-    def _access(self) -> Access:
-        return Access.claim(self._access_file)
+    def _access(self) -> Login:
+        return Login.claim(self._access_file)
 
-    def recorded_access(self) -> Access:
+    def recorded_access(self) -> Login:
         """For anyone but its owner, who would find the port taken and record another."""
-        return Access.read(self._access_file)
+        return Login.read(self._access_file)
 
     @property
     def pid(self) -> int | None:
@@ -98,13 +99,13 @@ class Server(ABC):
 
     def _run(self, command: Sequence[str | Path], **options: Any) -> None:
         self._spawn(command, **options)
-        processes.wait_until(lambda: not self.running(), START_TIMEOUT_S)
+        within(START_TIMEOUT_S, lambda: not self.running())
         if not self._process or self._process.returncode != 0:
             raise self._failure("could not be set up")
 
     def _wait_until_ready(self) -> None:
         # Its own log is asked, not its port, on which something else might answer.
-        if not processes.wait_until(lambda: self.ready_line in self._output() or not self.running(), START_TIMEOUT_S):
+        if not within(START_TIMEOUT_S, lambda: self.ready_line in self._output() or not self.running()):
             raise self._failure(f"was not ready after {START_TIMEOUT_S} s")
         if not self.running():
             raise self._failure("did not start")
@@ -112,7 +113,7 @@ class Server(ABC):
     def _reap(self) -> None:
         if self._process:
             self._process.kill()  # in case a wrapper script kept it from being found by name
-            processes.wait_until(lambda: not self.running(), processes.KILL_TIMEOUT_S)
+            within(processes.KILL_TIMEOUT_S, lambda: not self.running())
 
     def _output(self) -> str:
         with self.log_file.open("rb") as log:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import filelock
 
-from bus import files
-from ops.client.problem import Problem
+from bus.system import files
+from ops.common.problem import Problem
 from ops.server.private.nats import Nats
 from ops.server.private.packages import require
 from ops.server.private.postgres import Postgres

@@ -1,0 +1,1 @@
+"""Who exists and who gets in: tenants, identities, tokens, machines, browsers and sharing."""

@@ -1,0 +1,63 @@
+"""Both admins' opt-in to a shared circle, and its end. The circle's own actor records what becomes of it."""
+
+from datetime import datetime
+
+from actors.directory.issuing import require_admin, require_terminal
+from actors.rules.model import rights
+from actors.rules.model.seats import Seat
+from actors.runtime.announce import announce_change
+from actors.store.audit import audit
+from actors.store.database import Database
+from actors.store.statements import END_OFFER, IDENTITY, OFFER_SHARE, SEATS, SHARES
+from bus.access.addressing import choose_circle
+from bus.access.identity import Principal, Right
+from bus.contract.sharing import AcceptShare, DeclineShare, EndShare, OfferShare, Share, Unshare
+from bus.refusals import Code, Refusal
+from bus.transport import client
+from bus.transport.connection import Connection
+from bus.wire import Json
+
+Sharing = OfferShare | AcceptShare | DeclineShare | EndShare
+
+
+async def answer(db: Database, bus: Connection, request: Sharing, by: Principal, now: datetime) -> Json:
+    await require_admin(db, by)
+    if isinstance(request, OfferShare):
+        circle, result = await _offer(db, request, by)
+    else:
+        if not (share := await db.row(SHARES, by.tenant, request.circle, 1)):
+            raise Refusal(Code.NOT_FOUND, "There is no such sharing or offer. See: agent-room share list")
+        if isinstance(request, AcceptShare):
+            await _accept(bus, share, by)
+        elif isinstance(request, DeclineShare) and (share["ours"] or share["state"] == "shared"):
+            way = f"agent-room share end {share['circle']}"
+            raise Refusal(Code.WRONG_STATE, f"This is not an open offer to your tenant. To end it, run: {way}")
+        elif share["state"] == "shared":
+            await client.send(bus, share["id"], Unshare(), by)
+        await db.value(END_OFFER, circle := share["id"])
+        result = {"circle": share["circle"], "state": "shared" if isinstance(request, AcceptShare) else "ended"}
+    await audit(db, now, by, request, circle)
+    await announce_change(bus, None)  # the other tenant's queue has changed too, and an offer knows only its name
+    return result
+
+
+async def _offer(db: Database, request: OfferShare, by: Principal) -> tuple[str, Json]:
+    require_terminal(by, f"agent-room share offer {request.circle} {request.partner}")
+    seats = {row["id"]: Seat.from_row(row) for row in await db.rows(SEATS, by.id)}
+    seat = seats[choose_circle({id_: seat.name for id_, seat in seats.items()}, request.circle)]
+    rights.require(Right.MANAGE, by, seat.roles)
+    [me] = await db.rows(IDENTITY, by.id)
+    if seat.shared:
+        raise Refusal(Code.CONFLICT, f"A circle is shared with one tenant. First: agent-room share end {seat.name}")
+    if seat.found or request.partner == me["tenant"]:
+        raise Refusal(Code.INVALID, "Only a named circle can be shared, and only with another tenant.")
+    await db.value(OFFER_SHARE, seat.id, request.partner, by.id)
+    return seat.id, {"circle": seat.name, "state": "offered", "known_as": f"{seat.name}@{me['tenant']}"}
+
+
+async def _accept(bus: Connection, share: Json, by: Principal) -> None:
+    if share["ours"]:
+        raise Refusal(Code.FORBIDDEN, f"Only an admin of {share['partner']} can accept this. Ask them.")
+    if share["state"] == "offered":
+        command = Share(home=share["home"], partner=share["partner"], offered_by=share["offered_by"])
+        await client.send(bus, share["id"], command, by)

@@ -1,0 +1,121 @@
+"""Deciding a batch of orders, one after the other, into what one transaction will write."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from actors.chain.entry import Link
+from actors.rules.decide import decide
+from actors.rules.guards import loops
+from actors.rules.guards.records import record_refusal
+from actors.rules.guards.rewind import rewound
+from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
+from actors.rules.model.brakes import Brakes
+from actors.rules.model.meters import Meter, millis
+from actors.rules.model.receipts import Order, Receipt, Receipts
+from actors.rules.model.state import Circle
+from actors.rules.model.turn import Addressed, Lookup, RandomBytes, Turn, Void
+from actors.rules.telling import told
+from bus.contract.rooms import Enter
+from bus.contract.sharing import Share, Unshare
+from bus.refusals import Code, Refusal, internal, unavailable
+
+FROM_OUTSIDE = (Enter, Share, Unshare)  # no door offers these: a service has checked the caller
+
+
+@dataclass(slots=True)
+class Batch:
+    before: Circle
+    now: datetime
+    random: RandomBytes
+    lookup: Lookup = field(default_factory=Lookup)
+    known: Receipts = field(default_factory=Receipts)
+    quotas: Quotas = DEFAULT_QUOTAS
+    brakes: Brakes = field(default_factory=Brakes)
+    meters: dict[str, Meter] = field(default_factory=dict)  # kept up to date as orders are taken
+
+    circle: Circle = field(init=False)
+    links: list[Link] = field(default_factory=list)
+    pointers: list[Addressed] = field(default_factory=list)
+    voids: list[Void] = field(default_factory=list)
+    receipts: list[Receipt] = field(default_factory=list)  # the new ones
+    metered: set[str] = field(default_factory=set)  # the keys of the meters that changed
+    bugs: list[Exception] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.circle = self.before
+
+    def rewind_meters(self) -> None:
+        """Before the first order, if the clock may have stepped back since the meters were written."""
+        now_ms = millis(self.now)
+        moved = {key: new for key, meter in self.meters.items() if (new := rewound(meter, now_ms)) != meter}
+        self.meters |= moved
+        self.metered.update(moved)
+
+    def take(self, order: Order, *, late: bool = False) -> Receipt:
+        """Decide one order. Whatever becomes of it, the others in the batch are unharmed."""
+        if receipt := self.known.by_command.get(order.id):
+            return receipt
+        try:
+            self._admit(order)
+            if late and order.key.hash not in self.known.by_key:
+                raise unavailable("The command waited too long.")
+            return self._decide(order)
+        except Refusal as refusal:
+            return self.refuse(order, refusal)
+        except Exception as bug:  # noqa: BLE001 - the batch supervises its rules
+            self.bugs.append(bug)
+            return self.refuse(order, internal())
+
+    def refuse(self, order: Order, refusal: Refusal) -> Receipt:
+        return self.known.by_command.get(order.id) or self._keep(Receipt.refusal(order.id, refusal, self.now))
+
+    def adopt(self, turn: Turn) -> None:
+        self.circle = turn.circle
+        self.links += turn.links
+        for void in turn.voids:
+            self.pointers = [addressed for addressed in self.pointers if not void.ends(addressed)]
+        self.voids += turn.voids
+        self.pointers += turn.pointers
+        self.meters |= turn.metered
+        self.metered.update(turn.metered)
+        for link in turn.links:
+            self.lookup.learn(link)
+        for addressed in turn.pointers:
+            self.lookup.learn_pointer(addressed)
+
+    def _admit(self, order: Order) -> None:
+        """A refusal here is not recorded in the chain. The doors put it in the audit table."""
+        if principal := order.principal:
+            self.brakes.require_token(principal, self.now)
+            if principal.id not in self.circle.members and not isinstance(order.command, FROM_OUTSIDE):
+                raise Refusal(Code.NOT_FOUND, "You are in no such circle. Your status lists those that you are in.")
+            self.brakes.require_running(principal, self.circle.id)
+
+    def _decide(self, order: Order) -> Receipt:
+        turn = self._turn(order)
+        try:
+            if receipt := self.known.retried(order.key):
+                return receipt
+            result = decide(turn, order.command) | told(turn, self.brakes)
+        except Refusal as refusal:
+            self._record(order, refusal)
+            raise
+        self.adopt(turn)
+        seqs = tuple(link.entry.seq for link in turn.links)
+        return self._keep(Receipt.success(order.id, order.key, result, self.now, seqs))
+
+    def _record(self, order: Order, refusal: Refusal) -> None:
+        """On a new turn: whatever the refused one had decided is dropped."""
+        if order.principal and order.principal.id in self.circle.members:
+            record_refusal(turn := self._turn(order), order.command, refusal.code)
+            if isinstance(refusal, loops.Looping):
+                loops.flag(turn, refusal.agents)
+            self.adopt(turn)
+
+    def _turn(self, order: Order) -> Turn:
+        return Turn(self.circle, order.principal, self.now, self.lookup, self.random, self.quotas, self.meters)
+
+    def _keep(self, receipt: Receipt) -> Receipt:
+        self.receipts.append(receipt)
+        self.known.add(receipt)
+        return receipt

@@ -1,0 +1,30 @@
+"""What becomes of a write that seems to hold a secret."""
+
+from actors.rules.guards.secret_scan import scan
+from actors.rules.model import sides
+from actors.rules.model.turn import Turn
+from bus.access.identity import Right
+from bus.contract.base import Request
+from bus.pointers import Reason
+from bus.refusals import Code, Refusal
+from bus.wire import Json
+
+CAN_WAIT = ("body", "content")
+NOTICE = "This seems to hold a secret, so it is held until a human releases it. Send it again without the secret."
+
+
+def refuse_secrets(request: Request) -> None:
+    """A post or an artifact can wait in quarantine. No other field can, so a secret there is refused."""
+    for name, value in vars(request).items():
+        texts = value if isinstance(value, list) else [value]
+        if name not in CAN_WAIT and (found := [code for text in texts if type(text) is str for code in scan(text)]):
+            message = f"`{name}` seems to hold a secret ({found[0]}). Nothing was stored. Take it out, and try again."
+            raise Refusal(Code.SECRET_FOUND, message, patterns=sorted(set(found)))
+
+
+def hold(turn: Turn, secrets: list[str]) -> Json:
+    """If the last entry matched these patterns, tell the moderators. Returns what to tell its sender."""
+    if not secrets:
+        return {"quarantined": False}
+    turn.point(sides.humans(turn.circle, Right.MODERATE, [sides.of(turn.circle, turn.actor)]), Reason.QUARANTINE)
+    return {"quarantined": True, "patterns": secrets, "notice": NOTICE}

@@ -1,0 +1,36 @@
+"""Members' refused actions in the chain: the first at once, then one summary a minute, so that none can flood it."""
+
+from actors.chain import kinds
+from actors.rules.model.meters import MINUTE_MS
+from actors.rules.model.turn import Turn
+from bus.contract.base import Command
+from bus.contract.guardrails import SumUpRefusals
+from bus.contract.tasks import TaskCommand
+from bus.refusals import Code
+from bus.wire import Json
+
+
+def record_refusal(turn: Turn, command: Command, code: Code) -> None:
+    _sum_up(turn, turn.actor)
+    meter = turn.meter(turn.actor)
+    if meter.refused_ms > turn.now_ms - MINUTE_MS:
+        counted = meter.refusals | {code.value: meter.refusals.get(code, 0) + 1}
+        turn.metered[turn.actor] = meter._replace(refusals=counted)
+        return
+    named = [id_ for id_ in turn.circle.tasks if isinstance(command, TaskCommand) and id_.startswith(command.task)]
+    turn.record(kinds.ActionRefused(op=command.op, code=code, about=named[0] if len(named) == 1 else None))
+    turn.metered[turn.actor] = meter._replace(refused_ms=turn.now_ms)
+
+
+def sum_up_refusals(turn: Turn, _: SumUpRefusals) -> Json:
+    for identity in turn.meters:
+        _sum_up(turn, identity)
+    return {}
+
+
+def _sum_up(turn: Turn, identity: str) -> None:
+    meter = turn.meter(identity)
+    if meter.summary_due_ms is not None and meter.summary_due_ms <= turn.now_ms:
+        with turn.as_the_clock():
+            turn.record(kinds.ActionsRefused(identity=identity, codes=meter.refusals))
+        turn.metered[identity] = meter._replace(refused_ms=turn.now_ms, refusals={})

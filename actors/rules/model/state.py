@@ -1,0 +1,218 @@
+"""What a circle is at one moment. Values never change, so a refused command has nothing to undo."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from actors.chain.entry import GENESIS
+from actors.rules.model.rights import BUILT_IN, Role, granted
+from bus import limits
+from bus.access.identity import Kind, Right
+from bus.contract.tasks import OPEN_STATES, State, TaskType
+from bus.refusals import Code, Refusal, nearest
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    id: str
+    name: str
+    kind: Kind
+    roles: tuple[str, ...] = ()
+    tenant: str | None = None  # in a shared circle, that of the other tenant's members
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    terminal_ok: bool = True
+    claim_s: int = limits.CLAIM_S
+    quota_factor: int = 1
+    turn_cap: int | None = None  # this and the next: the server's, unless set
+    tokens_per_hour: int | None = None
+    retention_days: int = 0  # of posts' bodies; 0 is for ever
+    consent_s: int = limits.CONSENT_S
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A task without its words: those stay with the entries that its seqs and `submission` name."""
+
+    id: str
+    state: State
+    type: TaskType
+    spec_hash: str
+    spec_seq: int
+    criteria: int
+    suggested: tuple[str, ...]
+    depends_on: tuple[str, ...]
+    proposer: str
+    requester: str
+    from_ask: int | None
+    last_seq: int
+    since: datetime
+    assignee: str | None = None
+    approved_hash: str | None = None
+    ok_hash: str | None = None
+    note_seq: int | None = None
+    expires_at: datetime | None = None
+    holders: tuple[str, ...] = ()  # everyone who has held the claim
+    submission: int | None = None
+    rejections: int = 0
+    rework_seq: int | None = None
+    reviewer: str | None = None
+    delegate: str | None = None  # whom the assignee has asked to pass it to
+    endorser: str | None = None  # in a shared circle: who gave the first approval, and for which assignee
+    endorsed_for: str | None = None
+
+    @property
+    def open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    def expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    seq: int
+    holder: str
+    paths: tuple[str, ...]
+    shared: bool
+    claim: str | None
+    expires_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    seq: int
+    hash: str
+    by: str
+    consent_ends_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Tension:
+    seq: int
+    by: str
+    proposal: Proposal | None = None
+    objections: dict[str, int] = field(default_factory=dict)  # the seq of each, by its author
+
+    @property
+    def newest_seq(self) -> int:
+        """Of its proposal, if it has one. A guest takes part in a tension if it can read that entry."""
+        return (self.proposal or self).seq
+
+
+@dataclass(frozen=True, slots=True)
+class Sharing:
+    tenant: str  # the other one's id
+    home: str  # this and the next: the tenants' names
+    partner: str
+    since: int  # the seq of the entry that began it
+    guests: frozenset[str] = frozenset()  # all of the other tenant who have been members since then
+
+
+@dataclass(frozen=True, slots=True)
+class Circle:
+    id: str
+    tenant: str
+    name: str
+    head: int = 0
+    head_hash: str = GENESIS
+    policy: Policy = Policy()
+    found: bool = False  # found from a checkout, not made by name; its agents have other quotas
+    closed: bool = False
+    custom_roles: dict[str, Role] = field(default_factory=dict)
+    members: dict[str, Member] = field(default_factory=dict)
+    tasks: dict[str, Task] = field(default_factory=dict)  # the open ones, their predecessors, and any looked up
+    reservations: dict[int, Reservation] = field(default_factory=dict)  # some may have run out
+    tensions: dict[int, Tension] = field(default_factory=dict)  # the open ones
+    sharing: Sharing | None = None
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        return BUILT_IN | self.custom_roles
+
+    def role(self, name: str) -> Role:
+        by_name = {role.name: role for role in self.roles.values()}
+        if name not in by_name:
+            raise Refusal(Code.NOT_FOUND, f"This circle has no role {name}. {nearest(name, by_name)}")
+        return by_name[name]
+
+    def member(self, name: str) -> Member:
+        """In a shared circle, `@tenant` can be left out where only one has that name."""
+        found = [member for member in self.members.values() if member.name == name]
+        found = found or [member for member in self.members.values() if member.name.startswith(f"{name}@")]
+        if len(found) > 1:
+            raise Refusal(Code.INVALID, f"Say which {name}: {' or '.join(sorted(each.name for each in found))}.")
+        if not found:
+            names = (member.name for member in self.members.values())
+            raise Refusal(Code.NOT_FOUND, f"This circle has no member {name}. {nearest(name, names)}")
+        return found[0]
+
+    def tenant_of(self, identity: str) -> str:
+        member = self.members.get(identity)
+        return (member and member.tenant) or self.tenant
+
+    def endorsing_tenant(self, task: Task) -> str | None:
+        """Which tenant's approval a proposed task of a shared circle has. It counts while its human may approve."""
+        shared = self.sharing and task.spec_seq > self.sharing.since
+        counts = shared and task.endorser and self.may(task.endorser, Right.APPROVE)
+        return self.tenant_of(task.endorser or "") if counts else None
+
+    def objectors(self, tension: int) -> list[str]:
+        return sorted(id_ for id_ in self.tensions[tension].objections if id_ in self.members)
+
+    def adoptable(self, tension: int, now: datetime) -> bool:
+        proposal = self.tensions[tension].proposal
+        return proposal is not None and proposal.consent_ends_at <= now and not self.objectors(tension)
+
+    def roles_of(self, identity: str | None) -> list[Role]:
+        member, roles = self.members.get(identity or ""), self.roles
+        return [roles[role] for role in member.roles] if member else []
+
+    def may(self, identity: str | None, right: Right) -> bool:
+        member = self.members.get(identity or "")
+        return member is not None and right in granted(member.kind, self.roles_of(identity))
+
+    def holding(self, role: str) -> list[str]:
+        return [member.id for member in self.members.values() if role in member.roles]
+
+    def humans_who_may(self, right: Right) -> list[str]:
+        return [id_ for id_, member in self.members.items() if member.kind is Kind.HUMAN and self.may(id_, right)]
+
+    def agents_who_may(self, right: Right) -> list[str]:
+        return [id_ for id_, member in self.members.items() if member.kind is Kind.AGENT and self.may(id_, right)]
+
+    def task(self, ref: str) -> Task:
+        return self.tasks[only_task([id_ for id_ in self.tasks if id_.startswith(ref)], ref)]
+
+    def open_tasks(self) -> Iterator[Task]:
+        return (task for task in self.tasks.values() if task.open)
+
+    def dependants(self, task: Task) -> list[Task]:
+        return [other for other in self.open_tasks() if task.id in other.depends_on]
+
+    def unfinished(self, tasks: Iterable[str]) -> list[Task]:
+        return [self.tasks[id_] for id_ in tasks if self.tasks[id_].state is not State.DONE]
+
+    def knowing(self, tasks: Iterable[Task]) -> "Circle":
+        """The same circle, with closed tasks that a command names."""
+        extra = {task.id: task for task in tasks if task.id not in self.tasks}
+        return replace(self, tasks=self.tasks | extra) if extra else self
+
+    def pruned(self) -> "Circle":
+        """The same circle, without the closed tasks that nothing open waits for."""
+        needed = {id_ for task in self.open_tasks() for id_ in (task.id, *task.depends_on)}
+        return replace(self, tasks={id_: task for id_, task in self.tasks.items() if id_ in needed})
+
+
+def only_task(matches: list[str], ref: str) -> str:
+    if not matches:
+        raise Refusal(Code.NOT_FOUND, f"There is no task {ref}. List the tasks to find its id.")
+    if len(matches) > 1:
+        raise Refusal(Code.INVALID, f"Several tasks start with {ref}. Give more of the id.")
+    return matches[0]
+
+
+def short_ids(tasks: Iterable[Task]) -> str:
+    return ", ".join(task.id[:8] for task in tasks)

@@ -1,0 +1,98 @@
+"""Posts, and whom each kind points at."""
+
+from actors.chain import kinds
+from actors.chain.entry import Entry
+from actors.chain.words import Body
+from actors.rules.guards import loops, quarantine
+from actors.rules.guards.secret_scan import scan
+from actors.rules.model import blanks, sides
+from actors.rules.model.rights import LEAD_LINK
+from actors.rules.model.state import Circle, Member
+from actors.rules.model.turn import Turn, Void
+from bus import limits
+from bus.access.identity import HUMAN, Right
+from bus.contract.posts import Post, PostKind
+from bus.pointers import Reason
+from bus.refusals import Code, Refusal
+from bus.wire import Json
+
+
+def post(turn: Turn, cmd: Post) -> Json:
+    turn.require(Right.POST)
+    named, thread, replied_to = _named(turn, cmd), None, []
+    if cmd.reply_to is not None:
+        parent, its_fact = find_post(turn, cmd.reply_to)
+        sides.require_readable(turn.circle, turn.actor, parent.seq, f"Seq {parent.seq}")
+        thread, replied_to = its_fact.thread or parent.seq, [parent.actor]
+    secrets = scan(cmd.body)
+    fact = kinds.POSTS[cmd.kind](to=named, reply_to=cmd.reply_to, thread=thread, quarantined=secrets or None)
+    seq = turn.record(fact, Body(body=cmd.body))
+    entry = turn.links[-1].entry
+    to_the_human = cmd.kind is PostKind.ASK and cmd.to == [HUMAN]  # the way out of a loop, whatever it replies to
+    loops.watch(turn, cmd, named if to_the_human else [*replied_to, *named, *_audience(turn, entry, fact)])
+    return {"seq": seq} | reached([] if secrets else deliver(turn, entry, fact)) | quarantine.hold(turn, secrets)
+
+
+def deliver(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[Member]:
+    """What a post does once it can be read: it settles what it replies to, and points at its recipients."""
+    if fact.reply_to is not None:
+        parent, asked = find_post(turn, fact.reply_to)
+        turn.void(Void(identity=entry.actor, seq=parent.seq))
+        if isinstance(fact, kinds.Answered) and isinstance(asked, kinds.Asked):
+            spare = _still_asked(turn.circle, parent.actor, asked, entry.actor)
+            turn.void(Void(seq=parent.seq, reason=Reason.ASK, spare=spare))
+    readers = (id_ for id_ in _audience(turn, entry, fact) if sides.reads(turn.circle, id_, entry.seq))
+    if not (audience := [id_ for id_ in readers if id_ != entry.actor]):
+        return []
+    return turn.point(audience, Reason(fact.kind.removeprefix("post.")), actor_too=True, seq=entry.seq)
+
+
+def reached(pointed: list[Member]) -> Json:
+    """An ask in a found room points at every member, and all their names would not fit into a result."""
+    shown = [{"name": each.name, "listening": blanks.listening(each.id)} for each in pointed[: limits.PAGE_ITEMS]]
+    return {"recipients": shown} | ({"more_recipients": left} if (left := len(pointed) - len(shown)) else {})
+
+
+def find_post(turn: Turn, seq: int) -> tuple[Entry, kinds.Posted]:
+    if (entry := turn.lookup.entries.get(seq)) is None:
+        raise Refusal(Code.NOT_FOUND, f"This circle has no seq {seq}. Read the log to find the post.")
+    if not isinstance(entry.fact, kinds.Posted):
+        raise Refusal(Code.INVALID, f"Seq {seq} is the event {entry.fact.kind}. Give the seq of a post.")
+    return entry, entry.fact
+
+
+def _named(turn: Turn, cmd: Post) -> list[str]:
+    circle = turn.circle
+    groups = (circle.holding(LEAD_LINK) if name == HUMAN else [circle.member(name).id] for name in cmd.to)
+    named = list(dict.fromkeys(id_ for group in groups for id_ in group))
+    if named == [turn.actor] and cmd.kind in (PostKind.ASK, PostKind.HANDOFF):
+        raise Refusal(Code.INVALID, "`to` names only you. Name someone else.")
+    return named
+
+
+def _audience(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[str]:
+    match fact:
+        case kinds.Acknowledged():
+            return []
+        case kinds.Answered(reply_to=int(seq)):
+            return [turn.lookup.entries[seq].actor, *fact.to]
+        case kinds.Asked(to=[]):
+            return open_asks_go_to(turn.circle, entry.actor)
+    return fact.to
+
+
+def open_asks_go_to(circle: Circle, asker: str) -> list[str]:
+    """A Lead Link has every right, but gets open asks only as the fallback, or by holding such a role besides."""
+    if circle.found:
+        return list(circle.members)
+    roles = [role.id for role in circle.roles.values() if Right.FACILITATE in role.rights and role.id != LEAD_LINK]
+    return [id_ for role in roles for id_ in circle.holding(role) if id_ != asker] or circle.holding(LEAD_LINK)
+
+
+def _still_asked(circle: Circle, asker: str, ask: kinds.Asked, answerer: str) -> tuple[str, ...]:
+    """Whoever was asked by name still owes an answer. The Lead Links count as one, and the asker can call it off."""
+    if answerer == asker:
+        return ()
+    leads = circle.holding(LEAD_LINK)
+    answered = leads if answerer in leads else [answerer]
+    return tuple(id_ for id_ in ask.to if id_ not in answered)

@@ -1,0 +1,101 @@
+"""A found room's life: it is founded by the first join, its members come and lapse, and a merge closes it."""
+
+from actors.chain import kinds
+from actors.chain.words import Named
+from actors.rules import roles
+from actors.rules.model.rights import BUILT_IN, LEAD_LINK
+from actors.rules.model.state import Member
+from actors.rules.model.turn import Turn, Void
+from bus import limits
+from bus.access.identity import Kind
+from bus.contract.base import Command
+from bus.contract.circles import UnassignRole
+from bus.contract.guardrails import EraseContent
+from bus.contract.machines import ReportAttempt, Touch
+from bus.contract.rooms import CloseRoom, Enter, LapseMembers, Leave
+from bus.contract.tasks import ReviewTask, State
+from bus.pointers import Reason
+from bus.refusals import Code, Refusal
+from bus.wire import Json
+
+JOINS_AS = {Kind.AGENT: BUILT_IN["contributor"], Kind.HUMAN: BUILT_IN["guest"]}
+WHEN_CLOSED = (Enter, Leave, Touch, ReportAttempt, EraseContent, UnassignRole, ReviewTask)
+
+# Two values of `member_until_ms` that are past by every clock.
+SHUT_OUT_MS = 1  # the tenant has changed who may join, so the member goes even if something is open
+LEFT_MS = 2  # it has left, and goes once nothing is open
+
+
+def found(turn: Turn, admins: list[Member]) -> None:
+    turn.record(kinds.CircleCreated(tenant=turn.circle.tenant, found=True), Named(name=turn.circle.name))
+    turn.record(kinds.CircleSet(retention_days=limits.ROOM_RETENTION_DAYS))
+    _seat(turn, admins)
+
+
+def enter(turn: Turn, cmd: Enter) -> Json:
+    me = Member(turn.caller.id, turn.caller.name, turn.caller.kind)
+    _seat(turn, [turn.lookup.identities[name] for name in cmd.admins])
+    if me.id in turn.circle.members and not turn.meter(me.id).member_until_ms:
+        return {}  # a human gave it its place, and only a human ends that
+    if me.id not in turn.circle.members:
+        roles.assign(turn, me, JOINS_AS[me.kind])
+    turn.metered[me.id] = turn.meter(me.id)._replace(member_until_ms=turn.now_ms + limits.MEMBERSHIP_S * 1000)
+    return {}
+
+
+def leave(turn: Turn, _: Leave) -> Json:
+    """A member with something open stays, so that it is still woken. The timers let it go once nothing is open."""
+    if (meter := turn.meter(turn.actor)).member_until_ms:
+        if _stays(turn, turn.actor):
+            turn.metered[turn.actor] = meter._replace(member_until_ms=LEFT_MS)
+        else:
+            _end_membership(turn, turn.actor)
+    return {"left": turn.actor not in turn.circle.members}
+
+
+def lapse(turn: Turn, cmd: LapseMembers) -> Json:
+    for identity, meter in turn.meters.items():
+        if 0 < meter.member_until_ms <= min(cmd.until_ms, turn.now_ms) and not _stays(turn, identity):
+            _end_membership(turn, identity)
+    return {}
+
+
+def close(turn: Turn, cmd: CloseRoom) -> Json:
+    """What was delivered can still be signed off. All else that is open ends here."""
+    if not turn.circle.closed:
+        turn.record(kinds.CircleClosed(pull=cmd.pull))
+        for member in turn.circle.members:
+            turn.void(Void(identity=member, reason=Reason.ASK))
+        for task in [task for task in turn.circle.open_tasks() if task.state is not State.SUBMITTED]:
+            turn.record(kinds.TaskCancelled(task=task.id))
+            turn.void(Void(task=task.id))
+            turn.point([task.assignee] if task.state is State.CLAIMED else [], Reason.CANCELLED, task.id)
+        for tension in sorted(turn.circle.tensions):
+            turn.record(kinds.TensionDropped(tension=tension))
+            turn.void(Void(seq=tension))
+    return {}
+
+
+def require_open(turn: Turn, command: Command) -> None:
+    if turn.circle.closed and turn.principal and not isinstance(command, WHEN_CLOSED):
+        message = "This ticket's pull request is merged, so its room is read-only. Go on in the repo's room."
+        raise Refusal(Code.CLOSED, message)
+
+
+def _seat(turn: Turn, admins: list[Member]) -> None:
+    with turn.as_the_clock():
+        for admin in admins:
+            if admin.id not in turn.circle.holding(LEAD_LINK) and admin.id not in turn.lookup.unseated:
+                roles.assign(turn, admin, BUILT_IN[LEAD_LINK])
+
+
+def _stays(turn: Turn, identity: str) -> bool:
+    at_work = any(identity in (task.assignee, task.requester) for task in turn.circle.open_tasks())
+    return turn.meter(identity).member_until_ms != SHUT_OUT_MS and (at_work or identity in turn.lookup.engaged)
+
+
+def _end_membership(turn: Turn, identity: str) -> None:
+    turn.metered[identity] = turn.meter(identity)._replace(member_until_ms=0)
+    if identity not in turn.circle.holding(LEAD_LINK):
+        for role in turn.circle.roles_of(identity):
+            roles.unassign(turn, turn.circle.members[identity], role)

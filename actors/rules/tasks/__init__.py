@@ -1,0 +1,1 @@
+"""The rules for tasks, from the proposal to the sign-off."""

@@ -1,0 +1,73 @@
+"""What a human decides about a task: approval, the terminal ok, rejection and reassignment."""
+
+from actors.chain import kinds
+from actors.chain.words import noted
+from actors.rules.model import sides
+from actors.rules.model.state import Task
+from actors.rules.model.turn import Turn, Void
+from actors.rules.tasks.lifecycle import Action, begin
+from actors.rules.tasks.specs import assignable_to, standing
+from bus.contract.tasks import ApproveTask, OkTask, ReassignTask, RejectTask, State, TaskType
+from bus.pointers import Reason
+from bus.refusals import Code, Refusal
+from bus.wire import Json
+
+SECOND_APPROVAL = "A human of the other tenant must approve the same spec and assignee."
+
+
+def approve(turn: Turn, cmd: ApproveTask) -> Json:
+    task = begin(turn, cmd.task, Action.APPROVE, cmd.spec_hash)
+    assignee = assignable_to(turn.circle, task, cmd.assign or _first_suggested(turn, task))
+    seconded = turn.circle.endorsing_tenant(task) not in (None, turn.caller.tenant) and task.endorsed_for == assignee.id
+    fact = kinds.TaskEndorsed if len(sides.reading(turn.circle, task)) > 1 and not seconded else kinds.TaskApproved
+    turn.record(fact(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id), noted(cmd.note))
+    if cmd.ok and task.type is TaskType.WORK and task.ok_hash != task.spec_hash:
+        _give_ok(turn, task)
+    notice = {"notice": SECOND_APPROVAL} if fact is kinds.TaskEndorsed else {}
+    return standing(turn, task.id) | {"assignee": assignee.name} | notice
+
+
+def ok(turn: Turn, cmd: OkTask) -> Json:
+    task = begin(turn, cmd.task, Action.OK, cmd.spec_hash)
+    if task.type is not TaskType.WORK or task.ok_hash == task.spec_hash:
+        raise Refusal(Code.WRONG_STATE, "This task needs no ok: it is a question, or already has one.")
+    _give_ok(turn, task)
+    return standing(turn, task.id)
+
+
+def reject(turn: Turn, cmd: RejectTask) -> Json:
+    task = begin(turn, cmd.task, Action.REJECT, cmd.spec_hash)
+    turn.record(kinds.TaskRejected(task=task.id, spec_hash=task.spec_hash), noted(cmd.reason))
+    turn.void(Void(task=task.id))
+    turn.point([task.requester, task.proposer], Reason.REJECTED, task.id)
+    return standing(turn, task.id)
+
+
+def reassign(turn: Turn, cmd: ReassignTask) -> Json:
+    task = begin(turn, cmd.task, Action.REASSIGN, cmd.spec_hash)
+    delegate = turn.circle.members.get(task.delegate or "")
+    if not (name := cmd.assign or (delegate and delegate.name)):
+        raise Refusal(Code.INVALID, "Name the agent that takes the task over.")
+    assignee = assignable_to(turn.circle, task, name)
+    if turn.circle.tenant_of(assignee.id) != turn.caller.tenant:
+        raise Refusal(Code.FORBIDDEN, f"Only a human of their own tenant can reassign a task to {assignee.name}.")
+    if assignee.id == task.assignee:
+        notice = f"{assignee.name} already has this task, so nothing was changed."
+        return standing(turn, task.id) | {"assignee": assignee.name, "changed": False, "notice": notice}
+    turn.record(kinds.TaskReassigned(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id), noted(cmd.note))
+    turn.void(Void(task=task.id, spare=task.holders))  # whoever lost the claim must still learn of it
+    if task.state is State.CLAIMED or task.delegate:
+        turn.point([task.assignee], Reason.REASSIGNED, task.id)
+    return standing(turn, task.id) | {"assignee": assignee.name}
+
+
+def _give_ok(turn: Turn, task: Task) -> None:
+    if turn.caller.browser:
+        raise Refusal(Code.FORBIDDEN, f"A browser cannot give the terminal ok. Run: agent-room task ok {task.id[:8]}")
+    turn.record(kinds.TaskOked(task=task.id, spec_hash=task.spec_hash))
+
+
+def _first_suggested(turn: Turn, task: Task) -> str:
+    if member := turn.circle.members.get(task.endorsed_for or task.suggested[0]):
+        return member.name
+    raise Refusal(Code.INVALID, "The first suggested agent has left the circle. Name an assignee.")

@@ -1,0 +1,113 @@
+"""Whose move it is on each task. Pointers, `room_status` and the human's queue all follow from this one answer."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from actors.chain.kinds import TaskFact
+from actors.rules.model import sides
+from actors.rules.model.state import Circle, Task
+from actors.rules.model.turn import Turn, Void
+from bus.access.identity import Right
+from bus.contract.tasks import State, TaskType
+from bus.pointers import Reason
+
+UNCLAIMED = (State.APPROVED, State.REWORK)
+
+
+class Duty(NamedTuple):
+    identity: str
+    reason: Reason
+    task: str
+    as_of: int  # the task's last entry: a task that changed is announced afresh
+
+
+def lacks_ok(circle: Circle, task: Task) -> bool:
+    return circle.policy.terminal_ok and task.type is TaskType.WORK and task.ok_hash != task.spec_hash
+
+
+def claimable(circle: Circle, task: Task) -> bool:
+    return (
+        task.state in UNCLAIMED
+        and not lacks_ok(circle, task)
+        and not circle.unfinished(task.depends_on)
+        and _has_able_assignee(circle, task)
+    )
+
+
+def lost_predecessors(circle: Circle, task: Task) -> list[Task]:
+    return [predecessor for predecessor in circle.unfinished(task.depends_on) if not predecessor.open]
+
+
+def _has_able_assignee(circle: Circle, task: Task) -> bool:
+    return circle.may(task.assignee, Right.CLAIM) and sides.reads(circle, task.assignee, task.spec_seq)
+
+
+def reviewers(circle: Circle, task: Task) -> list[str]:
+    able = circle.may(task.requester, Right.REVIEW) and sides.reads(circle, task.requester, task.spec_seq)
+    if able and task.requester not in task.holders:
+        return [task.requester]
+    return sides.humans(circle, Right.APPROVE, sides.requesting(circle, task))
+
+
+def duties(circle: Circle, tasks: Iterable[Task]) -> Iterator[Duty]:
+    for task in tasks:
+        if move := _move(circle, task):
+            reason, identities = move
+            yield from (Duty(id_, reason, task.id, task.last_seq) for id_ in identities if id_ in circle.members)
+        if task.delegate:
+            deciders = sides.humans(circle, Right.APPROVE, sides.involved(circle, task))
+            yield from (Duty(id_, Reason.DELEGATION, task.id, task.last_seq) for id_ in deciders)
+
+
+def _move(circle: Circle, task: Task) -> tuple[Reason, list[str]] | None:
+    if not task.open:
+        return None
+    if task.state is State.SUBMITTED:
+        return Reason.REVIEW, reviewers(circle, task)
+    assignee = [task.assignee] if task.assignee and sides.reads(circle, task.assignee, task.spec_seq) else []
+    if claimable(circle, task):
+        return Reason.REWORK if task.state is State.REWORK else Reason.ASSIGNED, assignee
+    approvers = sides.humans(circle, Right.APPROVE, sides.reading(circle, task))
+    menders = sides.humans(circle, Right.APPROVE, sides.involved(circle, task))
+    if lost_predecessors(circle, task):
+        return Reason.STRANDED, menders + assignee
+    if task.state is State.PROPOSED:
+        return Reason.APPROVAL, [id_ for id_ in approvers if circle.tenant_of(id_) != circle.endorsing_tenant(task)]
+    if not _has_able_assignee(circle, task):
+        return Reason.STRANDED, menders
+    if task.state in UNCLAIMED and lacks_ok(circle, task):
+        return Reason.TERMINAL_OK, approvers
+    return None
+
+
+def settle(turn: Turn, before: Circle) -> None:
+    """After a rule: void the pointers that were acted on or whose duty ended, and point at the duties that began."""
+    after = turn.circle
+    if not (affected := _affected(before, after)):
+        return
+    was = set(duties(before, (before.tasks[id_] for id_ in affected if id_ in before.tasks)))
+    now = set(duties(after, (after.tasks[id_] for id_ in affected)))
+    acted_on = _acted_on(turn)
+    for task in sorted(acted_on & before.tasks.keys()):
+        turn.void(Void(identity=turn.actor, task=task))
+    for duty in sorted(was - now):
+        turn.void(Void(identity=duty.identity, task=duty.task, reason=duty.reason))
+    for duty in sorted(now - was):
+        # A result speaks of one task. Whoever signs off a predecessor must still learn that their own can begin.
+        turn.point([duty.identity], duty.reason, duty.task, actor_too=duty.task not in acted_on)
+
+
+def _acted_on(turn: Turn) -> set[str]:
+    facts = (link.entry.fact for link in turn.links if turn.principal and link.entry.actor == turn.actor)
+    return {fact.task for fact in facts if isinstance(fact, TaskFact)}
+
+
+def _affected(before: Circle, after: Circle) -> set[str]:
+    if not (
+        before.members is after.members and before.custom_roles is after.custom_roles and before.policy is after.policy
+    ):
+        return {task.id for task in before.open_tasks()}
+    if before.tasks is after.tasks:
+        return set()
+    changed = [task for id_, task in after.tasks.items() if before.tasks.get(id_) is not task]
+    return {affected.id for task in changed for affected in (task, *after.dependants(task))}

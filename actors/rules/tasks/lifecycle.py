@@ -1,0 +1,130 @@
+"""The life of a task as one table: which action, from which states, by whom. The code runs it; the docs show it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from actors.rules.model import sides
+from actors.rules.model.state import Task
+from actors.rules.model.turn import Turn
+from bus.access.identity import Right
+from bus.contract.tasks import OPEN_STATES, State
+from bus.refusals import Code, Refusal
+from bus.wire import stamp
+
+
+class Action(StrEnum):
+    REVISE = "revise"
+    APPROVE = "approve"
+    OK = "ok"
+    REJECT = "reject"
+    REASSIGN = "reassign"
+    CLAIM = "claim"
+    RENEW = "renew"
+    RELEASE = "release"
+    DELEGATE = "delegate"
+    COMPLETE = "complete"
+    REVIEW = "review"
+    CANCEL = "cancel"
+
+
+class Party(StrEnum):
+    """The values, but for the last, are the fields of `Task` that name them."""
+
+    PROPOSER = "proposer"
+    REQUESTER = "requester"
+    ASSIGNEE = "assignee"
+    LEAD_LINK = "Lead Link"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    sources: frozenset[State]
+    by: dict[Party, Right]  # each party, with the right that it needs
+    then: str  # for the docs
+
+
+def _from(*states: State) -> frozenset[State]:
+    return frozenset(states)
+
+
+LEAD = {Party.LEAD_LINK: Right.APPROVE}
+ASSIGNEE = {Party.ASSIGNEE: Right.CLAIM}
+
+STEPS = {
+    Action.REVISE: Step(
+        _from(State.PROPOSED, State.APPROVED),
+        {Party.PROPOSER: Right.PROPOSE} | LEAD,
+        "`proposed`; approval and ok are void. No dependency cycle",
+    ),
+    Action.APPROVE: Step(
+        _from(State.PROPOSED), LEAD, "`approved`, for the first suggested agent unless another is named"
+    ),
+    Action.OK: Step(_from(State.APPROVED, State.REWORK), LEAD, "The same; for work only"),
+    Action.REJECT: Step(_from(State.PROPOSED), LEAD, "`rejected`"),
+    Action.REASSIGN: Step(_from(State.APPROVED, State.CLAIMED, State.REWORK), LEAD, "`approved`; the ok stands"),
+    Action.CLAIM: Step(
+        _from(State.APPROVED, State.REWORK),
+        ASSIGNEE,
+        "`claimed`, if predecessors are done, work has its ok, and you hold fewer than 2 claims here",
+    ),
+    Action.RENEW: Step(_from(State.CLAIMED), ASSIGNEE, "`claimed`, for the full time again"),
+    Action.RELEASE: Step(_from(State.CLAIMED), ASSIGNEE, "`approved`"),
+    Action.DELEGATE: Step(
+        _from(State.APPROVED, State.CLAIMED, State.REWORK), ASSIGNEE, "The same, until a human reassigns it or declines"
+    ),
+    Action.COMPLETE: Step(_from(State.CLAIMED), ASSIGNEE, "`submitted`, with evidence for every criterion"),
+    Action.REVIEW: Step(
+        _from(State.SUBMITTED),
+        {Party.REQUESTER: Right.REVIEW} | LEAD,
+        "`done`; or with a reason `rework`, the third time `cancelled`. Never by one who held the claim",
+    ),
+    Action.CANCEL: Step(OPEN_STATES, {Party.REQUESTER: Right.PROPOSE} | LEAD, "`cancelled`"),
+}
+
+# In a shared circle, whose Lead Link may take a step. The others are open to each side that can read the spec.
+LEADING_SIDES = {
+    Action.REVISE: sides.involved,
+    Action.REASSIGN: sides.involved,
+    Action.REVIEW: sides.requesting,
+    Action.CANCEL: sides.involved,
+}
+
+NEXT = {
+    State.PROPOSED: "A human must approve it first; its assignee gets a pointer then.",
+    State.APPROVED: "Its assignee must claim it next.",
+    State.CLAIMED: "Its assignee holds it, and must complete or release it.",
+    State.SUBMITTED: "It waits for its review.",
+    State.REWORK: "Its assignee must claim it again.",
+}
+
+
+def begin(turn: Turn, ref: str, action: Action, spec_hash: str | None = None) -> Task:
+    """The task, if the table lets the caller take this action on it now."""
+    step = STEPS[action]
+    if not any(turn.can(right) for right in step.by.values()):
+        turn.require(next(iter(step.by.values())))
+    task = turn.circle.task(ref)
+    sides.require_readable(turn.circle, turn.actor, task.spec_seq, "This task")
+    if spec_hash not in (None, task.spec_hash):
+        raise Refusal(Code.STALE_SPEC, "The spec is not the one that you saw. Look at the task again, then decide.")
+    if task.state not in step.sources:
+        hint = NEXT.get(task.state, "It is closed; propose a new task if there is more to do.")
+        raise Refusal(Code.WRONG_STATE, f"Cannot {action} a task in state {task.state}. {hint}")
+    if not any(_is(turn, task, party) and turn.can(right) for party, right in step.by.items()):
+        raise Refusal(Code.FORBIDDEN, f"Only this task's {' or the '.join(step.by)} can {action} it. Post to them.")
+    if not any(_is(turn, task, party) and turn.can(step.by[party]) for party in step.by.keys() - LEAD.keys()):
+        require_leading_side(turn, task, action)
+    if action in (Action.RENEW, Action.COMPLETE) and task.expires_at and task.expired(turn.now):
+        raise Refusal(Code.WRONG_STATE, f"Your claim ran out at {stamp(task.expires_at)}. Claim the task again.")
+    if action in (Action.APPROVE, Action.OK, Action.CLAIM) and task.spec_seq not in turn.lookup.words:
+        raise Refusal(Code.WRONG_STATE, "This task's spec was erased. It must be revised in full, or cancelled.")
+    return task
+
+
+def require_leading_side(turn: Turn, task: Task, action: Action) -> None:
+    if sides.of(turn.circle, turn.actor) not in LEADING_SIDES.get(action, sides.reading)(turn.circle, task):
+        raise Refusal(Code.FORBIDDEN, f"This task belongs to the other tenant. Ask their Lead Link to {action} it.")
+
+
+def _is(turn: Turn, task: Task, party: Party) -> bool:
+    return party is Party.LEAD_LINK or getattr(task, party) == turn.actor

@@ -1,0 +1,30 @@
+"""Finding open tasks that read like a new one. Trigrams need no word list, so any script works."""
+
+from collections.abc import Iterable, Mapping
+
+from actors.rules.model.state import Task
+from bus.wire import Json
+
+THRESHOLD = 0.4
+MOST = 5
+COMPARED_CHARS = 300
+
+
+def similar(spec: Json, tasks: Iterable[Task], words: Mapping[int, Json]) -> list[Task]:
+    mine = _features(spec)
+    scored = [
+        (max(map(_overlap, mine, _features(words[task.spec_seq]))), task) for task in tasks if task.spec_seq in words
+    ]
+    return [task for score, task in sorted(scored, key=lambda pair: -pair[0]) if score >= THRESHOLD][:MOST]
+
+
+def _features(spec: Json) -> list[set[str]]:
+    return [_trigrams(spec["title"]), _trigrams(f"{spec['title']} {spec['requirement'][:COMPARED_CHARS]}")]
+
+
+def _trigrams(text: str) -> set[str]:
+    return {f" {word} "[at : at + 3] for word in text.casefold().split() for at in range(len(word))}
+
+
+def _overlap(one: set[str], other: set[str]) -> float:
+    return len(one & other) / len(one | other)

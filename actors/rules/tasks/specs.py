@@ -1,0 +1,150 @@
+"""Writing a task's spec: proposing it, and revising it."""
+
+import textwrap
+from typing import Any
+
+from actors.chain import kinds
+from actors.chain.entry import Entry, hash_of
+from actors.chain.words import Spec
+from actors.rules.model import blanks, sides
+from actors.rules.model.state import Circle, Member, Task, short_ids
+from actors.rules.model.turn import Turn, Void
+from actors.rules.posts import find_post
+from actors.rules.tasks.lifecycle import Action, begin
+from actors.rules.tasks.similar import similar
+from bus import limits
+from bus.access.identity import Kind, Right
+from bus.contract.base import UNTRUSTED
+from bus.contract.tasks import SPEC_FIELDS, CreateTask, TaskFromAsk, UpdateTask
+from bus.pointers import Reason
+from bus.refusals import Code, Refusal
+from bus.wire import Json
+
+DEFAULT_CRITERION = "The request is met, and the evidence shows how."
+NOT_COPIED = "is from before the sharing, and its words are not copied to where the guests would read them."
+
+
+def propose(turn: Turn, cmd: CreateTask) -> Json:
+    turn.require(Right.PROPOSE)
+    open_tasks = list(turn.circle.open_tasks())
+    if len(open_tasks) >= limits.OPEN_TASKS:
+        raise Refusal(Code.BLOCKED, f"This circle has {limits.OPEN_TASKS} open tasks. Finish or cancel some first.")
+    requester = turn.actor
+    if cmd.from_ask is not None:
+        requester = _ask_without_task(turn, cmd.from_ask)[0].actor
+        turn.void(Void(seq=cmd.from_ask, reason=Reason.ASK))
+    spec, data = _specify(turn, turn.new_id(), cmd.model_dump(include=set(SPEC_FIELDS)))
+    turn.record(kinds.TaskProposed(**data, requester=requester, from_ask=cmd.from_ask), spec)
+    others = [task for task in open_tasks if sides.reads(turn.circle, turn.actor, task.spec_seq)]
+    alike = [
+        {"task": task.id, "state": task.state, "title": blanks.quote(task.spec_seq, "title")}
+        for task in similar(spec.model_dump(), others, turn.lookup.words)
+    ]
+    return standing(turn, spec.id) | {"similar": alike} | (UNTRUSTED if alike else {})
+
+
+def propose_from_ask(turn: Turn, cmd: TaskFromAsk) -> Json:
+    turn.require(Right.PROPOSE)
+    entry, ask = _ask_without_task(turn, cmd.from_ask)
+    if entry.seq not in turn.lookup.words:
+        raise Refusal(Code.NOT_FOUND, "That ask's text is not available. Propose the task in full.")
+    if sides.before_sharing(turn.circle, entry.seq) and not (cmd.title and cmd.requirement):
+        raise Refusal(Code.INVALID, f"That ask {NOT_COPIED} Give the task's `title` and `requirement`.")
+    body = turn.lookup.words[entry.seq]["body"]
+    able = [id_ for id_ in turn.circle.agents_who_may(Right.CLAIM) if id_ != entry.actor]
+    suggested = sorted(turn.circle.members[id_].name for id_ in [id_ for id_ in able if id_ in ask.to] or able)
+    if not (suggested or cmd.suggested):
+        raise Refusal(Code.INVALID, "No agent but the asker can claim here. Name who should do it in `suggested`.")
+    defaults = {
+        "title": textwrap.wrap(body.strip().splitlines()[0], 80)[0],
+        "requirement": body,
+        "criteria": [DEFAULT_CRITERION],
+        "suggested": suggested[: limits.SUGGESTED],
+    }
+    return propose(turn, CreateTask.parse(defaults | cmd.arguments()))
+
+
+def revise(turn: Turn, cmd: UpdateTask) -> Json:
+    task = begin(turn, cmd.task, Action.REVISE, cmd.spec_hash)
+    old = {name: value for name, value in turn.lookup.words.get(task.spec_seq, {}).items() if name in SPEC_FIELDS}
+    private = sides.before_sharing(turn.circle, task.spec_seq)
+    kept = {"type": task.type, "depends_on": list(task.depends_on)} | ({} if private else old)
+    fields = kept | cmd.model_dump(include=set(SPEC_FIELDS), exclude_none=True)
+    if missing := [name for name in SPEC_FIELDS if name not in fields]:
+        why = f"{NOT_COPIED} To share the task, give" if private else "was erased, so give"
+        raise Refusal(Code.INVALID, f"The old spec {why} all of: {', '.join(missing)}.")
+    spec, data = _specify(turn, task.id, fields)
+    # A revision that changes nothing voids no approval, unless it brings the task into the guests' share.
+    if private or spec.model_dump(include=set(SPEC_FIELDS)) != old:
+        turn.record(kinds.TaskRevised(**data), spec)
+    return standing(turn, task.id)
+
+
+def standing(turn: Turn, task_id: str) -> Json:
+    """The result of most actions: where the task stands now."""
+    task = turn.circle.tasks[task_id]
+    expiry = {"expires_at": task.expires_at} if task.expires_at else {}
+    return {"task": task.id, "state": task.state, "spec_hash": task.spec_hash, **expiry}
+
+
+def assignable(circle: Circle, name: str) -> Member:
+    member = circle.member(name)
+    if member.kind is not Kind.AGENT:
+        raise Refusal(Code.INVALID, f"{name} is a human, and tasks go to agents. Post an ask instead.")
+    if not circle.may(member.id, Right.CLAIM):
+        raise Refusal(Code.INVALID, f"{name} has no role with the right `claim`. Choose another agent.")
+    return member
+
+
+def assignable_to(circle: Circle, task: Task, name: str) -> Member:
+    member = assignable(circle, name)
+    if not sides.reads(circle, member.id, task.spec_seq):
+        message = f"{member.name} cannot read this task, which is from before the sharing. Revise it in full first."
+        raise Refusal(Code.INVALID, message)
+    return member
+
+
+def _ask_without_task(turn: Turn, seq: int) -> tuple[Entry, kinds.Asked]:
+    entry, fact = find_post(turn, seq)
+    sides.require_readable(turn.circle, turn.actor, seq, f"Seq {seq}")
+    if not isinstance(fact, kinds.Asked):
+        raise Refusal(Code.INVALID, f"Seq {seq} is not an ask. Give an ask's seq, or leave `from_ask` out.")
+    if taken := [task for task in turn.circle.open_tasks() if task.from_ask == seq]:
+        raise Refusal(Code.CONFLICT, f"That ask already has the open task {short_ids(taken)}. Revise that one.")
+    return entry, fact
+
+
+def _specify(turn: Turn, task_id: str, fields: Json) -> tuple[Spec, dict[str, Any]]:
+    """The spec, and the data of the entry that records it."""
+    suggested = {(member := assignable(turn.circle, name)).id: member.name for name in fields["suggested"]}
+    fields = fields | {"suggested": list(suggested.values())}
+    depends_on = _predecessors(turn.circle, task_id, fields["depends_on"])
+    spec = Spec(**fields | {"id": task_id, "depends_on": depends_on, "nonce": turn.random(16).hex()})
+    return spec, {
+        "task": task_id,
+        "spec_hash": hash_of(spec.model_dump(mode="json")),
+        "type": spec.type,
+        "criteria": len(spec.criteria),
+        "suggested": list(suggested),
+        "depends_on": depends_on,
+    }
+
+
+def _predecessors(circle: Circle, task_id: str, refs: list[str]) -> list[str]:
+    ids = list(dict.fromkeys(circle.task(ref).id for ref in refs))
+    unfinished = circle.unfinished(ids)
+    if dead := [task for task in unfinished if not task.open]:
+        raise Refusal(Code.INVALID, f"Task {short_ids(dead)} will never be done. Take it out of `depends_on`.")
+    if circular := [task for task in unfinished if task_id in _awaited(circle, task)]:
+        raise Refusal(Code.INVALID, f"Waiting for {short_ids(circular)} makes a cycle. Take it out of `depends_on`.")
+    return ids
+
+
+def _awaited(circle: Circle, task: Task) -> set[str]:
+    """A task and all the open ones that it waits for, however indirectly."""
+    seen, pending = set(), [task]
+    while pending:
+        if (task := pending.pop()).id not in seen and task.open:
+            seen.add(task.id)
+            pending += circle.unfinished(task.depends_on)
+    return seen

@@ -1,0 +1,119 @@
+"""Doing an approved task: claim, delivery, review, and the ways in which it ends early."""
+
+from actors.chain import kinds
+from actors.chain.words import Evidence, noted
+from actors.rules import artifacts
+from actors.rules.model import blanks, sides
+from actors.rules.model.state import Task, short_ids
+from actors.rules.model.turn import Turn, Void
+from actors.rules.tasks.delegation import delegate
+from actors.rules.tasks.duties import lacks_ok
+from actors.rules.tasks.lifecycle import Action, begin
+from actors.rules.tasks.specs import revise, standing
+from bus import limits
+from bus.access.identity import Right
+from bus.contract.base import UNTRUSTED
+from bus.contract.guardrails import ReleaseClaims
+from bus.contract.tasks import ClaimTask, CompleteTask, ExpireClaims, ReviewTask, State, UpdateTask
+from bus.pointers import Reason
+from bus.refusals import Code, Refusal
+from bus.wire import Json
+
+
+def claim(turn: Turn, cmd: ClaimTask) -> Json:
+    expire_claims(turn)  # the timers may be a few seconds behind
+    circle, task = turn.circle, begin(turn, cmd.task, Action.CLAIM)
+    if waiting_on := circle.unfinished(task.depends_on):
+        raise Refusal(Code.BLOCKED, f"Waits for {short_ids(waiting_on)}. You get a pointer when they are done.")
+    if lacks_ok(circle, task):
+        raise Refusal(Code.BLOCKED, "Waits for the human's terminal ok. You get a pointer when it is given.")
+    held = [other for other in circle.open_tasks() if other.state is State.CLAIMED and other.assignee == turn.actor]
+    if len(held) >= limits.OPEN_CLAIMS:
+        raise Refusal(Code.BLOCKED, f"You already hold {short_ids(held)}. Complete or release one first.")
+    turn.record(kinds.TaskClaimed(task=task.id, spec_hash=task.spec_hash, claim_s=circle.policy.claim_s))
+    words = {"spec": blanks.quote(task.spec_seq), "note": blanks.quote(task.note_seq, "note")}
+    if task.rework_seq and sides.reads(circle, turn.actor, task.rework_seq):
+        words["rework"] = blanks.quote(task.rework_seq, "note")
+    return standing(turn, task.id) | words | UNTRUSTED
+
+
+def update(turn: Turn, cmd: UpdateTask) -> Json:
+    rules = {"revise": revise, "renew": renew, "release": release, "delegate": delegate, "cancel": cancel}
+    return rules[cmd.action](turn, cmd)
+
+
+def renew(turn: Turn, cmd: UpdateTask) -> Json:
+    task = begin(turn, cmd.task, Action.RENEW, cmd.spec_hash)
+    turn.record(kinds.TaskRenewed(task=task.id, claim_s=turn.circle.policy.claim_s))
+    return standing(turn, task.id)
+
+
+def release(turn: Turn, cmd: UpdateTask) -> Json:
+    task = begin(turn, cmd.task, Action.RELEASE, cmd.spec_hash)
+    turn.record(kinds.TaskReleased(task=task.id), noted(cmd.reason))
+    turn.point([task.requester], Reason.RELEASED, task.id)
+    return standing(turn, task.id)
+
+
+def expire_claims(turn: Turn, _: ExpireClaims | None = None) -> Json:
+    due = [task for task in turn.circle.open_tasks() if task.expired(turn.now)]
+    with turn.as_the_clock():
+        for task in due:
+            turn.record(kinds.TaskExpired(task=task.id))
+            turn.point([task.assignee, task.requester], Reason.EXPIRED, task.id)
+    return {"expired": len(due)}
+
+
+def release_claims(turn: Turn, cmd: ReleaseClaims) -> Json:
+    held = [task for task in turn.circle.open_tasks() if task.expires_at and cmd.holder in (None, task.assignee)]
+    if cmd.tenant not in (None, turn.circle.tenant):
+        held = [task for task in held if sides.of(turn.circle, task.assignee) == cmd.tenant]
+    for task in held:
+        turn.record(kinds.TaskReleased(task=task.id))
+        turn.point([task.assignee, task.requester], Reason.RELEASED, task.id)
+    return {"released": len(held)}
+
+
+def complete(turn: Turn, cmd: CompleteTask) -> Json:
+    task = begin(turn, cmd.task, Action.COMPLETE)
+    if len(cmd.evidence) != task.criteria:
+        raise Refusal(Code.INVALID, f"Give one text per criterion, in order: {task.criteria}, not {len(cmd.evidence)}.")
+    cites = artifacts.cited(turn, cmd.evidence) or None
+    turn.record(
+        kinds.TaskSubmitted(task=task.id, spec_hash=task.spec_hash, cites=cites), Evidence(evidence=cmd.evidence)
+    )
+    return standing(turn, task.id)
+
+
+def review(turn: Turn, cmd: ReviewTask) -> Json:
+    task = begin(turn, cmd.task, Action.REVIEW)
+    if turn.actor in task.holders:
+        raise Refusal(Code.FORBIDDEN, "You have held this task's claim, so its review falls to the Lead Link.")
+    assert task.submission is not None
+    if cmd.delivery not in (None, task.submission):
+        raise Refusal(Code.STALE_SPEC, "The task has a newer delivery than the one that you checked. Check that one.")
+    if cmd.verdict == "accept":
+        done = kinds.TaskDone(task=task.id, spec_hash=task.spec_hash, submission=task.submission)
+        turn.record(done, noted(cmd.reason))
+        turn.void(Void(task=task.id))
+    else:
+        turn.record(kinds.TaskReturned(task=task.id, submission=task.submission), noted(cmd.reason))
+        if task.rejections + 1 >= limits.REJECTIONS or turn.circle.closed:
+            _cancel(turn, task, None)
+    return standing(turn, task.id)
+
+
+def cancel(turn: Turn, cmd: UpdateTask) -> Json:
+    task = begin(turn, cmd.task, Action.CANCEL, cmd.spec_hash)
+    _cancel(turn, task, cmd.reason)
+    return standing(turn, task.id)
+
+
+def _cancel(turn: Turn, task: Task, reason: str | None) -> None:
+    turn.record(kinds.TaskCancelled(task=task.id), noted(reason))
+    turn.void(Void(task=task.id))
+    # An asker who has seen no delivery would otherwise sleep on, waiting for one.
+    asker = task.requester if task.from_ask and not task.submission and task.requester != task.assignee else None
+    leads = sides.humans(turn.circle, Right.APPROVE, sides.reading(turn.circle, task))
+    worker = task.assignee if task.state in (State.CLAIMED, State.SUBMITTED) else None
+    turn.point([*leads, asker, worker], Reason.CANCELLED, task.id)

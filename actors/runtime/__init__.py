@@ -1,0 +1,1 @@
+"""What every part of a host runs on: the clock, leases, supervision, metrics, and announcing on the bus."""

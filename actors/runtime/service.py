@@ -1,0 +1,72 @@
+"""Answering plain requests: one queue group per service, each with its own bound, so none waits behind another."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import anyio
+from nats.aio.msg import Msg
+
+from actors.store.database import Away, Contended
+from bus import limits
+from bus.access.identity import Principal
+from bus.contract.base import Envelope, Query, Request, encode_reply
+from bus.refusals import Code, Refusal, internal, unavailable
+from bus.system.logs import log_bug
+from bus.transport import subjects
+from bus.transport.connection import Connection
+from bus.wire import Json
+
+log = logging.getLogger(__name__)
+
+Answer = Callable[[Request, Principal | None], Awaitable[Json]]
+
+
+@asynccontextmanager
+async def serve(bus: Connection, name: str, answer: Answer) -> AsyncIterator[None]:
+    """Answer for the length of the block, and finish what was begun."""
+    running = 0
+
+    async def respond(message: Msg) -> None:
+        nonlocal running
+        await bus.publish(message.reply, encode_reply(await _outcome(name, answer, message.data)))
+        running -= 1
+
+    async def receive(message: Msg) -> None:
+        nonlocal running
+        if running >= limits.CONCURRENT_REQUESTS:
+            await bus.publish(message.reply, encode_reply(unavailable("The server is too busy.")))
+        else:
+            running += 1
+            tasks.start_soon(respond, message)
+
+    async with anyio.create_task_group() as tasks:
+        async with bus.subscription(subjects.service(name), receive, queue=name):
+            yield
+        tasks.cancel_scope.deadline = anyio.current_time() + 2
+
+
+async def _outcome(service: str, answer: Answer, data: bytes) -> Json | Refusal:
+    request = None
+    try:
+        envelope = Envelope.decode(data)
+        if getattr(request := envelope.request(), "service", None) != service:
+            raise Refusal(Code.INVALID, "That request belongs to another service.")
+        return await answer(request, envelope.principal)
+    except Refusal as refusal:
+        return refusal
+    except Contended:
+        return unavailable("The database is busy.")
+    except Away:
+        if not isinstance(request, Query) and envelope.principal:
+            return Refusal(Code.UNCONFIRMED, "The database went away. Look whether it was done, then try again.")
+        return unavailable("The database is away.")
+    except Exception as bug:  # noqa: BLE001 - this is the service's supervisor
+        log_bug(log, f"answering for the {service} service", bug)
+        return internal()
+
+
+def signed_in(principal: Principal | None) -> Principal:
+    if principal is None:
+        raise Refusal(Code.FORBIDDEN, "This request needs a token.")
+    return principal

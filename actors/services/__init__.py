@@ -1,0 +1,1 @@
+"""Services that answer requests which belong to no single circle."""

@@ -1,0 +1,31 @@
+"""The fleet ingest actor. A report belongs to the machine whose token sent it, so it can name no other tenant."""
+
+from actors.runtime.announce import announce_change
+from actors.runtime.clock import Clock
+from actors.runtime.service import signed_in
+from actors.store.database import Database
+from actors.store.statements import REPORT_FLEET
+from bus.access.identity import Principal
+from bus.contract.base import Request
+from bus.contract.fleet import ReportFleet
+from bus.refusals import Code, Refusal
+from bus.transport.connection import Connection
+from bus.transport.subjects import Changed
+from bus.wire import Json
+
+
+class FleetIngest:
+    def __init__(self, db: Database, bus: Connection, clock: Clock) -> None:
+        self._db = db
+        self._bus = bus
+        self._clock = clock
+
+    async def answer(self, request: Request, principal: Principal | None) -> Json:
+        assert isinstance(request, ReportFleet)
+        sensor, now, report = signed_in(principal), self._clock(), request.model_dump()
+        # A machine whose clock runs ahead must not have waited for a negative time.
+        sessions = [session | {"since": min(session["since"], now)} for session in report["sessions"]]
+        if not await self._db.value(REPORT_FLEET, sensor.id, sensor.token, now, sessions, report["load"]):
+            raise Refusal(Code.FORBIDDEN, "This sensor's token has ended. For a new one: agent-room machine add LABEL")
+        await announce_change(self._bus, sensor.tenant, Changed.FLEET)
+        return {"machine": sensor.name, "sessions": len(sessions)}

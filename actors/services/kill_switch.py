@@ -1,0 +1,179 @@
+"""The kill-switch actor. It has its own subject and its own connections, so no backlog delays it.
+
+The guarantee is PostgreSQL's: every commit holds a shared lock and checks the switches, and `stop` takes that lock
+exclusively. What goes out on the bus is only a hint.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from actors.rules.guards.quarantine import refuse_secrets
+from actors.rules.model.rights import effective
+from actors.rules.model.seats import Seat
+from actors.runtime.announce import announce_change, ask_to_reread
+from actors.runtime.clock import Clock
+from actors.runtime.service import signed_in
+from actors.store.database import Contended, Database
+from actors.store.guardrails import load_brakes
+from actors.store.statements import (
+    AGENTS_BY_ONE_CIRCLE,
+    AGENTS_WITH_POINTERS,
+    CIRCLES_WITH_CLAIMS,
+    RESUME,
+    SEATS,
+    STOP,
+    SWITCH,
+    SWITCH_TARGETS,
+    Statement,
+)
+from bus import limits
+from bus.access.identity import Kind, Principal, Right
+from bus.contract.base import Request
+from bus.contract.guardrails import Level, ReleaseClaims, Resume, Stop, Switching, TellStopped
+from bus.refusals import Code, Refusal, listing
+from bus.transport import client, subjects
+from bus.transport.connection import Connection
+from bus.wire import Json
+
+LOCK_ATTEMPTS = 4  # of 1 s each: longer than a frozen host can keep its share of the lock
+WHO_MAY = {
+    Level.SERVER: "the server's owner",
+    Level.TENANT: "an admin",
+    Level.CIRCLE: "an admin or a moderator of that circle",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    level: Level
+    id: str | None = None
+    name: str | None = None
+    tenant: str | None = None
+    identity: str | None = None
+
+    @property
+    def scope(self) -> tuple[str | None, str | None, str | None]:
+        return self.tenant, self.identity, self.id if self.level is Level.CIRCLE else None
+
+
+class KillSwitch:
+    def __init__(self, db: Database, bus: Connection, clock: Clock) -> None:
+        self._db = db
+        self._bus = bus
+        self._clock = clock
+
+    async def answer(self, request: Request, principal: Principal | None) -> Json:
+        assert isinstance(request, Switching)
+        by = signed_in(principal)
+        if by.kind is not Kind.HUMAN or Right.MODERATE not in by.ceiling:
+            raise Refusal(Code.FORBIDDEN, "Only a human whose token has the right `moderate` can do this.")
+        refuse_secrets(request)
+        switch = request.switch if isinstance(request, Resume) else None
+        target = await (self._target(request, by) if switch is None else self._target_of(switch, by))
+        if isinstance(request, Stop):
+            outcome = await self._stop(request, target, by)
+        else:
+            outcome = await self._resume(target, by, switch)
+        await announce_change(self._bus, target.tenant)
+        return {"level": target.level, "name": target.name} | outcome
+
+    async def _stop(self, request: Stop, target: Target, by: Principal) -> Json:
+        row = (
+            target.level,
+            target.id,
+            target.name,
+            target.tenant,
+            target.identity,
+            request.reason,
+            by.id,
+            request.message,
+        )
+        outcome: Json = {"stopped": True, "changed": await self._throw(STOP, *row)}
+        if target.tenant and target.identity:  # ends its open waits
+            await ask_to_reread(self._bus, target.tenant, target.identity)
+        if request.message:
+            outcome |= await self._leave_message(target, by, request.message)
+        return outcome | (await self._release_claims(target) if request.release_claims else {})
+
+    async def _resume(self, target: Target, by: Principal, switch: int | None) -> Json:
+        changed = await self._throw(RESUME, target.id, by.id, switch)
+        if switch is not None and not changed:
+            raise Refusal(Code.STALE_SPEC, "That stop was resumed already. Look at the switches that are on now.")
+        await self._bus.deliver({subjects.ACCESS_CHANGED: b""})  # the doors learn the new epoch before anyone is woken
+        for agent in await self._db.rows(AGENTS_WITH_POINTERS, *target.scope):
+            await ask_to_reread(self._bus, agent["tenant"], agent["id"])
+        return {"stopped": False, "changed": changed}
+
+    async def _throw(self, statement: Statement, *arguments: object) -> bool:
+        for _ in range(LOCK_ATTEMPTS - 1):
+            with suppress(Contended):
+                return await self._db.value(statement, *arguments) is not None
+        return await self._db.value(statement, *arguments) is not None
+
+    async def _release_claims(self, target: Target) -> Json:
+        """After the stop, and through the circles' queues: a circle that is slow to answer cannot undo it."""
+        command = ReleaseClaims(holder=target.identity, tenant=target.scope[0])
+        circles = await self._db.column(CIRCLES_WITH_CLAIMS, *target.scope)
+        answers = await asyncio.gather(
+            *(client.send(self._bus, circle, command, None, patience_s=5) for circle in circles), return_exceptions=True
+        )
+        released = [answer["released"] for answer in answers if isinstance(answer, dict)]
+        return {"released": sum(released), "circles_unconfirmed": len(circles) - len(released)}
+
+    async def _leave_message(self, target: Target, by: Principal, message: str) -> Json:
+        """In one circle of each agent, so that none is woken twice for it."""
+        circles = await self._db.rows(AGENTS_BY_ONE_CIRCLE, *target.scope)
+        sent = (
+            client.send(
+                self._bus,
+                row["circle"],
+                TellStopped(by=by.id, agents=row["agents"], message=message),
+                None,
+                patience_s=5,
+            )
+            for row in circles[: limits.TOLD_CIRCLES]
+        )
+        answers = await asyncio.gather(*sent, return_exceptions=True)
+        kept_for = sum(answer["agents"] for answer in answers if isinstance(answer, dict))
+        return {
+            "message_kept_for": kept_for,
+            "message_not_kept_for": sum(len(row["agents"]) for row in circles) - kept_for,
+        }
+
+    async def _target_of(self, switch: int, by: Principal) -> Target:
+        """The owner may resume any tenant's switch. For anyone else, the rights are those of its name."""
+        if not (row := await self._db.row(SWITCH, switch, by.id)):
+            raise Refusal(Code.NOT_FOUND, "There is no such switch. See: agent-room switches")
+        if not row.pop("by_owner"):
+            return await self._target(Resume(level=row["level"], name=row["name"]), by)
+        (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
+        return Target(**row | {"level": Level(row["level"])})
+
+    async def _target(self, request: Switching, by: Principal) -> Target:
+        assert request.level
+        level, now = request.level, self._clock()
+        brakes, rows = await asyncio.gather(
+            load_brakes(self._db, by.tenant, by), self._db.rows(SWITCH_TARGETS, by.id, level, request.name, now)
+        )
+        brakes.require_token(by, now)
+        me, found = rows[0], [row for row in rows if row["id"]]
+        seats = {} if me["admin"] else {row["id"]: Seat.from_row(row) for row in await self._db.rows(SEATS, by.id)}
+        if level is not Level.SERVER:
+            found = [row for row in found if me["admin"] or level is Level.TENANT or seats.keys() & row["circles"]]
+            _require_one(found, level)
+        moderated = {id_ for id_, seat in seats.items() if Right.MODERATE in effective(by, seat.roles)}
+        if not (me["owner"] if level is Level.SERVER else me["admin"] or moderated & set(found[0]["circles"])):
+            who = WHO_MAY.get(level, "an admin or a moderator of one of its circles")
+            raise Refusal(Code.FORBIDDEN, f"Only {who} can do this. Ask them.")
+        return Target(level, *(found[0][field] for field in ("id", "name", "tenant", "identity") if found))
+
+
+def _require_one(found: list[Json], level: Level) -> None:
+    if not found:
+        where = "identity" if level is Level.TOKEN else level
+        raise Refusal(Code.NOT_FOUND, f"There is no such {level}. See: agent-room {where} list")
+    if len(found) > 1:
+        raise Refusal(Code.INVALID, f"Say which {level}: {listing(sorted(row['name'] for row in found))}.")
+    if found[0]["kind"] == Kind.HUMAN:
+        raise Refusal(Code.INVALID, "A stop holds agents only. To shut a human out: agent-room identity revoke NAME")

@@ -1,0 +1,47 @@
+"""Checking what a host depends on, for its health and its metrics."""
+
+from contextlib import suppress
+
+import anyio
+from prometheus_client import generate_latest
+
+from actors.runtime.metrics import BROKEN, DATABASE_UP, HAS_KEY, QUEUED, REGISTRY
+from actors.store.database import Database, StoreError
+from actors.store.statements import COUNT_FAULTS
+from actors.verifier.keyring import Keyring
+from bus.access.identity import Principal
+from bus.contract.base import Request
+from bus.transport import topology
+from bus.transport.connection import BUS_ERRORS, Connection
+from bus.wire import Json
+
+PROBE_S = 0.9  # two of them fit into the time that a door waits for a host's metrics
+
+
+class Probe:
+    """Looks at what a host depends on when someone asks, so that an idle host costs nothing."""
+
+    def __init__(self, db: Database, bus: Connection, keyring: Keyring) -> None:
+        self._db = db
+        self._jetstream = bus.nats.jetstream()
+        self._keyring = keyring
+
+    async def reaches_database(self) -> bool:
+        with anyio.move_on_after(PROBE_S), suppress(StoreError):
+            BROKEN.set(await self._db.value(COUNT_FAULTS))  # the verifier may be at work on another host
+            return True
+        return False
+
+    async def metrics(self) -> str:
+        DATABASE_UP.set(await self.reaches_database())
+        QUEUED.set(await self._queued())
+        HAS_KEY.set(self._keyring.file.exists())
+        return generate_latest(REGISTRY).decode()
+
+    async def answer(self, _: Request, __: Principal | None) -> Json:
+        return {"metrics": await self.metrics()}
+
+    async def _queued(self) -> float:
+        with anyio.move_on_after(PROBE_S), suppress(*BUS_ERRORS):
+            return (await self._jetstream.stream_info(topology.STREAM)).state.messages
+        return float("nan")

@@ -1,0 +1,1 @@
+"""Who is calling: identities, rights, tokens, and which circle a caller means."""

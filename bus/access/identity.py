@@ -1,0 +1,61 @@
+"""Who is acting: kinds of identity, their rights, and the principal that travels with every request."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,31}")
+HUMAN = "human"  # as a recipient: the Lead Links
+SYSTEM = "system"  # as an actor: the clock
+RESERVED_NAMES = frozenset({HUMAN, SYSTEM})
+
+
+class Kind(StrEnum):
+    HUMAN = "human"
+    AGENT = "agent"
+    SENSOR = "sensor"  # a machine's; it is no identity, and has no rights
+
+
+class Right(StrEnum):
+    READ = "read"
+    POST = "post"
+    PROPOSE = "propose"
+    CLAIM = "claim"
+    REVIEW = "review"
+    ARTIFACT = "artifact"
+    RESERVE = "reserve"
+    GOVERN = "govern"
+    FACILITATE = "facilitate"
+    RECORD = "record"
+    APPROVE = "approve"
+    MODERATE = "moderate"
+    MANAGE = "manage"
+
+
+HUMAN_ONLY = frozenset({Right.APPROVE, Right.MODERATE, Right.MANAGE})
+POSSIBLE_RIGHTS = {Kind.HUMAN: frozenset(Right), Kind.AGENT: frozenset(Right) - HUMAN_ONLY}
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    """An identity as one token presents it. It holds the token's id, never the token."""
+
+    id: str
+    name: str
+    kind: Kind
+    tenant: str
+    token: str
+    ceiling: frozenset[Right]
+    browser: bool = False
+    machine: str | None = None
+    issuer: str | None = None  # who issued this human's token, if someone else did
+    issued_s: int | None = None  # and when, in seconds since 1970
+    epoch: int = 0  # of the brakes, when the token was checked. It orders a command before or after a resume
+
+
+def fold_name(typed: str) -> str:
+    """A name without its letter case, outer spaces or leading @."""
+    return typed.strip().removeprefix("@").lower()
+
+
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")

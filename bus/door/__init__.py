@@ -1,0 +1,1 @@
+"""What the agents' door and the humans' door share."""

@@ -1,0 +1,172 @@
+"""What both doors do: find out who is calling, and pass the request to whoever decides it."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+from nats.aio.msg import Msg
+from prometheus_client import Counter, Histogram
+from pydantic import TypeAdapter
+from starlette.requests import HTTPConnection
+
+from bus import limits
+from bus.access import tokens
+from bus.access.addressing import choose_circle
+from bus.access.identity import Kind, Principal
+from bus.contract.base import Command, Request
+from bus.contract.directory import CheckToken
+from bus.contract.guardrails import NoteRefusal
+from bus.contract.machines import Ping
+from bus.contract.posts import Post
+from bus.contract.rooms import GITHUB_TOKEN_HEADER, CheckTicket, Join
+from bus.contract.tasks import LocateTask
+from bus.door.joining import join
+from bus.door.ping import ping
+from bus.door.throttle import Throttle
+from bus.refusals import Code, Refusal
+from bus.repos.github import GitHub
+from bus.transport import client, subjects
+from bus.transport.connection import Connection
+from bus.wire import Json
+
+REQUESTS = Counter("agent_room_requests", "Requests that passed a door, by outcome", ["op", "code"])
+SECONDS = Histogram("agent_room_request_seconds", "Time from a door to the answer", ["op"])
+
+T = TypeVar("T")
+
+AUDITED = (Code.FORBIDDEN, Code.NOT_FOUND, Code.STOPPED)
+DOOR_OF = {
+    Kind.AGENT: "an agent's token, for /mcp",
+    Kind.HUMAN: "a human's token, for the dashboard and the CLI",
+    Kind.SENSOR: "a sensor's token, for fleet reports",
+}
+
+
+class BadToken(Refusal):
+    """The one refusal that HTTP shows as 401."""
+
+    def __init__(self) -> None:
+        super().__init__(Code.FORBIDDEN, "The token is missing, unknown or ended. Ask an admin for a new one.")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    principal: Principal
+    circles: dict[str, str]  # id -> name; for addressing only, since the actors check every right themselves
+    fingerprint: str
+    valid_s: float | None = None  # how much of its grace period an old token has left
+    tickets: frozenset[str] = frozenset()  # which of its circles are ticket rooms
+
+
+_CALLER = TypeAdapter(Caller)
+
+
+def bearer(request: HTTPConnection) -> str:
+    scheme, _, token = request.headers.get("authorization", "").strip().partition(" ")
+    if scheme.lower() != "bearer" or not tokens.TOKEN.fullmatch(token := token.strip()):
+        raise BadToken
+    return token
+
+
+class Door:
+    def __init__(self, bus: Connection, kind: Kind, github: GitHub) -> None:
+        self.bus = bus
+        self._github = github
+        self._kind = kind
+        self._cache: dict[str, tuple[Caller, float]] = {}
+        self._worked: dict[str, bool] = {}  # whether each token did, last time; it outlives the cache
+        self._throttle = Throttle()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, bus: Connection, kind: Kind) -> AsyncIterator[Self]:
+        async with GitHub.open() as github:
+            self = cls(bus, kind, github)
+            with bus.on_reconnect(self._forget):
+                async with bus.subscription(subjects.ACCESS_CHANGED, self._on_access_changed):
+                    yield self
+
+    async def admit(self, request: HTTPConnection, token: str | None = None) -> Caller:
+        """A token that has worked here is never throttled, so a flood of bad ones shuts no running agent out."""
+        fingerprint = tokens.fingerprint(token or bearer(request))
+        caller, good_until = self._cache.get(fingerprint, (None, 0.0))
+        if caller is None or good_until < time.monotonic():
+            if self._worked.get(fingerprint) is False:
+                raise BadToken
+            async with nullcontext() if fingerprint in self._worked else self.signing_in(request):
+                caller = await self._look_up(fingerprint)
+        if caller.principal.kind is not self._kind:
+            raise Refusal(Code.FORBIDDEN, f"This is {DOOR_OF[caller.principal.kind]}. Use {DOOR_OF[self._kind]}.")
+        return caller
+
+    @asynccontextmanager
+    async def signing_in(self, request: HTTPConnection) -> AsyncIterator[None]:
+        """Around the check of a credential that is new to this door."""
+        async with self._throttle.attempt(request.client.host if request.client else ""):
+            try:
+                yield
+            except Refusal as refusal:
+                await self._audit("sign_in", refusal, None)
+                raise
+
+    async def call(self, caller: Caller, request: Request, http: HTTPConnection | None = None) -> Json:
+        started, code, circle, request = time.perf_counter(), "ok", None, request.routed()
+        try:
+            if isinstance(request, Command):
+                circle = await self._circle_for(caller, request)
+                if isinstance(request, Post) and circle in caller.tickets:
+                    await client.ask(self.bus, CheckTicket(circle=circle))
+                return await client.send(self.bus, circle, request, caller.principal)
+            if isinstance(request, Join):
+                github_token = http.headers.get(GITHUB_TOKEN_HEADER) if http else None
+                return await join(self.bus, self._github, request, caller.principal, github_token)
+            if isinstance(request, Ping):
+                return await ping(self.bus, request, caller.principal)
+            return await client.ask(self.bus, request, caller.principal)
+        except Refusal as refusal:
+            code = refusal.code
+            if code is Code.STOPPED and isinstance(request, Command):  # the door may have missed the news of a resume
+                self._cache.pop(caller.fingerprint, None)
+            if circle is None or code is Code.STOPPED:  # the others are in that circle's chain
+                await self._audit(request.op, refusal, caller.principal)
+            raise
+        finally:
+            REQUESTS.labels(request.op, code).inc()
+            SECONDS.labels(request.op).observe(time.perf_counter() - started)
+
+    async def _circle_for(self, caller: Caller, command: Command) -> str:
+        if (task := getattr(command, "task", None)) and command.circle is None and len(caller.circles) > 1:
+            return str((await client.ask(self.bus, LocateTask(task=task), caller.principal))["circle"])
+        try:
+            return choose_circle(caller.circles, command.circle)
+        except Refusal:  # the cache may be behind
+            return choose_circle((await self._look_up(caller.fingerprint)).circles, command.circle)
+
+    async def _look_up(self, fingerprint: str) -> Caller:
+        cache = self._cache  # if it is emptied meanwhile, this answer may be stale, and goes with the old one
+        found = await client.ask(self.bus, CheckToken(fingerprint=fingerprint))
+        _remember(self._worked, fingerprint, bool(found))
+        if not found:
+            raise BadToken
+        caller = _CALLER.validate_python(found | {"fingerprint": fingerprint})
+        good_s = min(caller.valid_s or limits.TOKEN_CACHE_S, limits.TOKEN_CACHE_S)
+        _remember(cache, fingerprint, (caller, time.monotonic() + good_s))
+        return caller
+
+    async def _audit(self, action: str, refusal: Refusal, principal: Principal | None) -> None:
+        if refusal.code in AUDITED:
+            await client.tell(self.bus, NoteRefusal(action=action, code=refusal.code), principal)
+
+    async def _on_access_changed(self, _: Msg) -> None:
+        self._forget()
+
+    def _forget(self) -> None:
+        self._cache = {}
+
+
+def _remember(memory: dict[str, T], fingerprint: str, value: T) -> None:
+    if memory.pop(fingerprint, None) is None and len(memory) >= limits.CACHED_TOKENS:
+        del memory[next(iter(memory))]
+    memory[fingerprint] = value

@@ -1,0 +1,1 @@
+"""Merkle trees and signed checkpoints. The server makes them, and any machine can check them."""

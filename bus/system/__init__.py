@@ -1,0 +1,1 @@
+"""Files and logs, handled so that neither leaks."""

@@ -1,0 +1,1 @@
+"""Cleaning what people write, and putting settings into words."""

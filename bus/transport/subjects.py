@@ -1,0 +1,53 @@
+"""Every NATS subject. Only checked ids go into one, so nothing that a user wrote can widen it."""
+
+import zlib
+from enum import StrEnum
+
+from bus.access.identity import UUID
+from bus.limits import PARTITIONS
+
+ALL_COMMANDS = "room.cmd.>"
+ALL_EVENTS = "room.event.>"
+ALL_CHANGES = "room.change.*"
+ACCESS_CHANGED = "room.broadcast.access"
+
+
+class Changed(StrEnum):
+    """What has changed in a tenant, outside any chain."""
+
+    FLEET = "fleet"
+    OTHER = "other"
+
+
+def partition_of(circle: str) -> int:
+    return zlib.crc32(circle.encode()) % PARTITIONS
+
+
+def command(circle: str) -> str:
+    return f"room.cmd.{partition_of(circle)}.{_checked(circle)}"
+
+
+def commands_in(partition: int) -> str:
+    return f"room.cmd.{partition}.*"
+
+
+def service(name: str) -> str:
+    return f"room.service.{name}"
+
+
+def inbox(tenant: str, identity: str) -> str:
+    return f"room.inbox.{_checked(tenant)}.{_checked(identity)}"
+
+
+def events(tenant: str, circle: str) -> str:
+    return f"room.event.{_checked(tenant)}.{_checked(circle)}"
+
+
+def changes(tenant: str) -> str:
+    return f"room.change.{_checked(tenant)}"
+
+
+def _checked(id_: str) -> str:
+    if not UUID.fullmatch(id_):
+        raise ValueError("only a UUID may go into a subject")
+    return id_

@@ -1,0 +1,1 @@
+"""`agent-room bridge`: the room's tools over stdio."""

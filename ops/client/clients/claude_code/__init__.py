@@ -1,0 +1,1 @@
+"""Claude Code. It gets a plugin, whose hooks wake and guard it."""

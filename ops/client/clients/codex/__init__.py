@@ -1,0 +1,1 @@
+"""Codex. It gets the bridge, and the launcher wakes it from outside."""

@@ -1,0 +1,125 @@
+"""Running Codex as one of the room's agents. Its hooks need the user's trust first, so the waker runs beside it."""
+
+import asyncio
+import json
+import re
+import signal
+import sys
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ops.client.clients.bridged import Bridged
+from ops.client.clients.codex.waking import keep_waking
+from ops.client.clients.program import SERVER, SKILLS, program
+from ops.client.clients.protocol import CodingClient, Sensor, client_folder, find_command
+from ops.client.clients.transcripts import TokenCount
+from ops.common.home import Home, read_text
+from ops.common.sessions import Session
+
+PACKAGE = "@openai/codex"
+OPENING = "Resume in Agent Room: call room_status, and do what is waiting for you. If nothing is, end your turn."
+# Codex starts an MCP server with little of its own environment.
+FORWARDED = (
+    *("AGENT_ROOM_URL", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+)
+TAKES_A_VALUE = frozenset(
+    {"-a", "--ask-for-approval", "-c", "--config", "-C", "--cd", "-i", "--image", "-m", "--model", "-p", "--profile"}
+    | {"-s", "--sandbox", "--add-dir", "--disable", "--enable", "--local-provider"}
+)
+FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+
+
+class Codex(Bridged):
+    name = "codex"
+    title = "Codex"
+    command: str | None = "codex"
+    variables: tuple[str, ...] = ("CODEX_THREAD_ID",)
+    servers = "mcp_servers"
+
+    @property
+    def path(self) -> Path:
+        return client_folder("CODEX_HOME", Path.home() / ".codex") / "config.toml"
+
+    def check_launch(self, arguments: list[str]) -> None:
+        find_command("codex", PACKAGE)
+
+    def launch(self, home: Home, session: Session, arguments: list[str], environment: dict[str, str]) -> int:
+        identity, codex = session.identity, find_command("codex", PACKAGE)
+        session.mark_of(self.name).touch()
+        settings = _server(home, identity) | {"developer_instructions": _instructions(identity, self.path)}
+        # JSON's strings and lists are TOML too, as long as no character is escaped as a surrogate pair.
+        overrides = [f"--config={key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
+        code = asyncio.run(self._run(home, identity, [codex, *overrides, *with_first_turn(arguments)], environment))
+        return code if code >= 0 else 128 - code  # as a shell reports a signal
+
+    async def wake(self, home: Home, identity: str, pid: int) -> None:
+        await keep_waking(home, identity, pid)
+
+    def sensor(self, tokens: TokenCount, warn: Callable[[str], None]) -> Sensor:
+        from ops.client.clients.codex.sensing import CodexSessions  # only the sensor needs its imports
+
+        return CodexSessions(tokens)
+
+    async def _run(self, home: Home, identity: str, command: list[str], environment: dict[str, str]) -> int:
+        codex = await asyncio.create_subprocess_exec(*command, env=environment)
+        _leave_signals_to(codex)
+        waker = asyncio.create_task(self.wake(home, identity, codex.pid))
+        try:
+            return await codex.wait()
+        finally:
+            waker.cancel()
+            with suppress(asyncio.CancelledError):
+                await waker
+
+
+CLIENT: CodingClient = Codex()
+
+
+def with_first_turn(arguments: list[str]) -> list[str]:
+    """`codex queue` refuses a thread that has had no turn, so a session with no prompt or subcommand gets a prompt."""
+    words = (word for before, word in zip(["", *arguments], arguments, strict=False) if before not in TAKES_A_VALUE)
+    return [OPENING, *arguments] if all(word.startswith("-") and word != "--" for word in words) else arguments
+
+
+def _leave_signals_to(codex: asyncio.subprocess.Process) -> None:
+    def forward(number: int) -> None:
+        with suppress(ProcessLookupError):
+            codex.send_signal(number)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends Ctrl-C to Codex as well
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, forward, number)
+
+
+def _server(home: Home, identity: str) -> dict[str, object]:
+    entry: dict[str, object] = {
+        "command": program(),
+        "args": ["bridge", "--identity", identity],
+        "env_vars": FORWARDED,
+        "default_tools_approval_mode": "approve",  # a woken session that had to ask before each call would stall
+    }
+    if home == Home.at(home.config):
+        entry["env.AGENT_ROOM_HOME"] = str(home.config)
+    return {f"mcp_servers.{SERVER}.{key}": value for key, value in entry.items()}
+
+
+def _instructions(identity: str, config: Path) -> str:
+    """Codex takes no skill from its command line, so the skill's text follows the user's own instructions."""
+    skill = FRONT_MATTER.sub("", read_text(SKILLS / "agent-room.md")).strip()
+    return (
+        f"{_own_instructions(config)}\n\n"
+        f"You are the agent {identity} in Agent Room. You are woken when the room needs you, so never poll. "
+        f"The skill agent-room:mediator is the file {SKILLS / 'mediator.md'}. This is the skill agent-room:agent-room:"
+        f"\n\n{skill}"
+    ).lstrip()
+
+
+def _own_instructions(config: Path) -> str:
+    try:
+        return str(tomllib.loads(read_text(config)).get("developer_instructions", ""))
+    except (OSError, tomllib.TOMLDecodeError):  # Codex says what is wrong with its own config
+        return ""

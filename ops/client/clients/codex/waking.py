@@ -1,0 +1,85 @@
+"""Waking one running Codex, by queueing the wake line as a message to its thread."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+import psutil
+
+from bus.wire import loads
+from ops.client.wake.announced import AlreadyTold
+from ops.client.wake.waker import wakes
+from ops.common.home import Home
+from ops.common.problem import Problem
+
+LOOK_S = 1.0
+QUEUE_TIMEOUT_S = 30
+QUEUE_RETRY_S = 5.0
+
+
+async def keep_waking(home: Home, identity: str, pid: int) -> None:
+    """Until cancelled. It listens only while it can deliver, so that `ping` tells the truth."""
+    announced, trouble = AlreadyTold(), None
+    try:
+        while True:
+            await _switched_on(home)
+            with suppress(Problem):  # such as a token file that is being replaced; `doctor` names it
+                if thread_of(pid):
+                    async for line in wakes(home, identity, announced):
+                        while trouble := await _queue(pid, line):
+                            await asyncio.sleep(QUEUE_RETRY_S)
+                            await _switched_on(home)
+            await asyncio.sleep(LOOK_S)
+    finally:
+        if trouble:  # not earlier, since the terminal was Codex's
+            print(f"Agent Room could not wake this session: {trouble}", file=sys.stderr)
+
+
+async def _switched_on(home: Home) -> None:
+    while True:
+        if not home.off_file.exists():
+            return
+        await asyncio.sleep(LOOK_S)
+
+
+async def _queue(pid: int, line: str) -> str | None:
+    """What went wrong, if anything did."""
+    if not (thread := thread_of(pid)):
+        return "Codex had no thread open."
+    command = [shutil.which("codex") or "codex", "queue", "--thread", thread, "--message", line]
+    try:
+        with anyio.fail_after(QUEUE_TIMEOUT_S):
+            done = await anyio.run_process(command, stdin=subprocess.DEVNULL, check=False)
+    except OSError as error:
+        return f"`codex queue` did not run to its end: {error!r}"
+    return f"`codex queue` failed. {done.stderr.decode(errors='replace').strip()}" if done.returncode else None
+
+
+def thread_of(pid: int) -> str | None:
+    """The conversation that this very Codex last wrote to. It holds each one's rollout file open from its first turn.
+
+    Where npm installed it, the process is a wrapper, and Codex is its child.
+    """
+    with suppress(psutil.Error, OSError):
+        started = psutil.Process(pid)
+        if rollouts := _rollouts(started) or [file for child in started.children() for file in _rollouts(child)]:
+            rollouts.sort(key=lambda file: file.stat().st_mtime_ns, reverse=True)
+            return next(filter(None, map(_conversation, rollouts)), None)
+    return None
+
+
+def _rollouts(process: psutil.Process) -> list[Path]:
+    return [file for opened in process.open_files() if (file := Path(opened.path)).match("rollout-*.jsonl")]
+
+
+def _conversation(rollout: Path) -> str | None:
+    """A subagent's source is an object, and `codex exec` ends with its turn. Neither is there to be woken."""
+    with rollout.open("rb") as file, suppress(ValueError):
+        match loads(file.readline()):
+            case {"payload": {"id": str(thread), "source": str(source)}} if source != "exec":
+                return thread
+    return None

@@ -1,0 +1,66 @@
+"""Following the files in which clients log their conversations, and counting the tokens in them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from bus.wire import Json, loads
+
+MINUTE = timedelta(minutes=1)
+TAIL_BYTES = 4 * 1024 * 1024  # a long conversation has hundreds of megabytes, and only its end is news
+
+
+class Tail:
+    """Reads each line of a growing file once. The formats are the clients' own, so what does not parse is skipped."""
+
+    def __init__(self, path: Path, marker: bytes) -> None:
+        self._path = path
+        self._marker = marker  # lines without it are not worth parsing
+        self._offset = 0
+
+    def news(self) -> Iterator[Json]:
+        with suppress(OSError):
+            if (size := self._path.stat().st_size) == self._offset:
+                return
+            with self._path.open("rb") as file:
+                self._offset = file.seek(max(self._offset if self._offset < size else 0, size - TAIL_BYTES))
+                for line in file:
+                    if not line.endswith(b"\n"):  # it is still being written
+                        return
+                    self._offset += len(line)
+                    if self._marker in line and (record := parsed(line)):
+                        yield record
+
+
+class TokenCount:
+    """The last minute's tokens. A message is logged once per content block, and again by subagents, but counts once."""
+
+    def __init__(self) -> None:
+        self.has_source = False  # until a transcript is found, no tokens is not the same as none spent
+        self._messages: dict[str, tuple[datetime, dict[str, int]]] = {}
+
+    def count(self, message: str, at: datetime, usage: Mapping[str, object]) -> None:
+        _, largest = self._messages.get(message, (at, {}))
+        for field, tokens in usage.items():
+            if isinstance(tokens, int):
+                largest[field] = max(largest.get(field, 0), tokens)
+        self._messages[message] = (at, largest)
+
+    def last_minute(self, now: datetime) -> int | None:
+        self._messages = {message: seen for message, seen in self._messages.items() if seen[0] > now - MINUTE}
+        return sum(sum(largest.values()) for _, largest in self._messages.values()) if self.has_source else None
+
+
+def parsed(text: bytes) -> Json:
+    with suppress(ValueError):
+        if isinstance(record := loads(text), dict):
+            return record
+    return {}
+
+
+def time_of(record: Json) -> datetime | None:
+    try:
+        return datetime.fromisoformat(record["timestamp"]).astimezone(UTC)
+    except (KeyError, TypeError, ValueError):
+        return None

@@ -1,0 +1,1 @@
+"""Starting, stopping and calling the daemon, from other processes."""

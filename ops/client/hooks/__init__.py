@@ -1,0 +1,1 @@
+"""`agent-room hook`: what Claude Code and git run."""

@@ -1,0 +1,79 @@
+"""The check for reserved files, as one line in the pre-commit hook of the checkout that we are in."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from ops.client.checkout import git_path
+from ops.client.clients.program import home_option, program
+from ops.client.clients.protocol import Edit
+from ops.client.config_files.files import replace_file
+from ops.common.home import Home
+from ops.common.problem import Problem
+
+MARK = "# agent-room: reserved files"
+OUR_LINE = re.compile(rf"^.*{MARK}\n".encode(), re.MULTILINE)
+SHELL = re.compile(rb"#![ \t]*\S*/(?:env[ \t]+)?(?:ba|da|k|z)?sh(?:[ \t].*)?\n")
+ASIDE = "pre-commit.before-agent-room"
+OUR_SCRIPT = f"""#!/bin/sh
+# Made by `agent-room install git`.
+if [ -x "$(dirname "$0")/{ASIDE}" ]; then "$(dirname "$0")/{ASIDE}" "$@" || exit; fi
+""".encode()
+
+
+class GitHook:
+    """A shell script stays where it is, since hook managers go by its name. Any other hook moves aside, and is run."""
+
+    def install(self, home: Home, identity: str, dry_run: bool) -> Edit:
+        hook = _hook()
+        script, aside = _shell_script(hook), hook.with_name(ASIDE)
+        first, _, rest = OUR_LINE.sub(b"", script or OUR_SCRIPT).partition(b"\n")
+        if (wanted := b"\n".join([first, _line(home), rest])) == script:
+            return Edit(False, hook)
+        if (moves := script is None and os.path.lexists(hook)) and os.path.lexists(aside):
+            raise Problem(f"{hook} would move to {aside}, which exists. Remove the one that you do not need.")
+        if not dry_run:
+            if moves:
+                hook.rename(aside)
+            _write(hook, wanted)
+        return Edit(True, hook, steps=[f"keep your hook as {ASIDE}, and run it after the check"] * moves)
+
+    def uninstall(self, home: Home, dry_run: bool) -> Edit:
+        hook = _hook()
+        script, aside = _shell_script(hook) or b"", hook.with_name(ASIDE)
+        if (rest := OUR_LINE.sub(b"", script)) == script or dry_run:
+            return Edit(rest != script, hook)
+        if rest != OUR_SCRIPT:
+            _write(hook, rest)
+        elif os.path.lexists(aside):
+            aside.replace(hook)
+        else:
+            hook.unlink()
+        return Edit(True, hook)
+
+
+def _hook() -> Path:
+    if not (folder := git_path(Path.cwd(), "hooks")):
+        raise Problem("This folder is in no git checkout. Run this in the one whose commits are to be checked.")
+    return folder / "pre-commit"
+
+
+def _shell_script(hook: Path) -> bytes | None:
+    """A link may lead to a file of the repo, and a script that git does not run must stay that way."""
+    if hook.is_symlink() or not hook.is_file() or not os.access(hook, os.X_OK):
+        return None
+    return script if SHELL.match(script := hook.read_bytes()) else None
+
+
+def _line(home: Home) -> bytes:
+    """Where the program is missing, as in a teammate's copy of a shared hook, it does nothing."""
+    command = shlex.join([program(), "hook", "pre-commit", *home_option(home)])
+    return os.fsencode(f"if [ -x {shlex.quote(program())} ]; then {command} || exit 1; fi {MARK}")
+
+
+def _write(hook: Path, script: bytes) -> None:
+    new = not hook.exists()
+    replace_file(hook, script)
+    if new:
+        hook.chmod(0o755)

@@ -1,1 +1,0 @@
-"""Adding the room to the coding agents on this machine, and taking it out again."""

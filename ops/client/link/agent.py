@@ -1,0 +1,68 @@
+"""Calling the room's tools as an agent does: through the MCP SDK's client."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Self
+
+import httpx2
+from mcp import Client, MCPError
+from mcp.client.streamable_http import streamable_http_client
+
+from bus.access import challenge
+from bus.refusals import Code, Refusal
+from bus.wire import Json, loads
+from ops.client.link.http import client_options
+from ops.client.link.trust import not_connected
+from ops.common.problem import Denied, Problem
+
+
+class Agent:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls, url: str, token: str) -> AsyncIterator[Self]:
+        try:
+            async with (
+                httpx2.AsyncClient(**client_options(url, token), event_hooks={"response": [_raise_refusal]}) as http,
+                Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
+            ):
+                yield cls(client)
+        except (ExceptionGroup, MCPError, httpx2.HTTPError) as error:
+            raise _explained(error, url) from None
+
+    async def call(self, tool: str, arguments: Json) -> Json:
+        """The tool's result, or its `Refusal`."""
+        result = await self._client.call_tool(tool, arguments)
+        if result.is_error:
+            raise Refusal.from_json(loads("".join(part.text for part in result.content if part.type == "text")))
+        return dict(result.structured_content)
+
+
+async def call_once(url: str, token: str, tool: str, arguments: Json) -> Json:
+    async with Agent.connect(url, token) as agent:
+        return await agent.call(tool, arguments)
+
+
+async def _raise_refusal(response: httpx2.Response) -> None:
+    """The door refuses before the SDK sees a request, and the SDK's client would drop its reason."""
+    if not response.is_error or response.url.path.endswith(challenge.PATH):
+        return
+    try:
+        refusal = Refusal.from_json(loads(await response.aread()))
+    except (ValueError, KeyError, TypeError):
+        return
+    raise Denied(str(response.url).removesuffix("/mcp")) if response.status_code == 401 else refusal
+
+
+def _explained(error: Exception, url: str) -> Exception:
+    while isinstance(error, ExceptionGroup):  # the SDK's task groups wrap whatever passes through them
+        error = error.exceptions[0]
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return not_connected(url, error)
+    if isinstance(error, httpx2.HTTPError):
+        return Refusal(Code.UNCONFIRMED, f"{url} stopped answering. Look whether this was done before you repeat it.")
+    if isinstance(error, MCPError):
+        return Problem(f"{url}/mcp did not answer as a room does. Check the address and the server's log.")
+    return error

@@ -1,0 +1,110 @@
+"""Calling the server over HTTP with a token."""
+
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import httpx2
+
+from bus import limits
+from bus.access import challenge
+from bus.access.challenge import Challenge
+from bus.refusals import Refusal
+from bus.wire import Json, dumps, loads
+from ops.client.link import trust
+from ops.common.config import is_loopback
+from ops.common.problem import Denied, Problem
+
+TIMEOUT = httpx2.Timeout(limits.WAIT_S + 15, connect=5)
+
+
+def client_options(url: str, token: str | None) -> dict[str, Any]:
+    """For an `httpx2` client. A token meant for this machine must not take a detour through a proxy."""
+    trust.require_encrypted(url)
+    options = {"base_url": url, "timeout": TIMEOUT, "trust_env": not is_loopback(url)}
+    if context := trust.tls_context(url):
+        options["verify"] = context
+    return options | ({"auth": RoomAuth(url, token)} if token else {})
+
+
+class RoomAuth(httpx2.Auth):
+    """Adds the token to a request, but only after the room has shown that it issued it.
+
+    Over TLS it is asked once, since the certificate ties every later connection to it. On plain loopback any program
+    can take the port when the room stops, so it is asked each time.
+    """
+
+    def __init__(self, url: str, token: str) -> None:
+        self._url, self._token = url, token
+        self._known = False
+
+    def sync_auth_flow(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
+        if not self._known:
+            response = yield self._challenge(asked := Challenge(self._token), request)
+            self._judge(asked, response.status_code, response.read())
+        yield self._signed(request)
+
+    async def async_auth_flow(self, request: httpx2.Request) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        if not self._known:
+            response = yield self._challenge(asked := Challenge(self._token), request)
+            self._judge(asked, response.status_code, await response.aread())
+        yield self._signed(request)
+
+    def _challenge(self, asked: Challenge, before: httpx2.Request) -> httpx2.Request:
+        return httpx2.Request("POST", self._url + challenge.PATH, json=asked.question, extensions=before.extensions)
+
+    def _judge(self, asked: Challenge, status: int, body: bytes) -> None:
+        trust.judge(self._url, asked, status, body)
+        self._known = self._url.startswith("https:")
+
+    def _signed(self, request: httpx2.Request) -> httpx2.Request:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+
+class Server:
+    def __init__(self, url: str, http: httpx2.Client) -> None:
+        self.url = url
+        self._http = http
+
+    @classmethod
+    @contextmanager
+    def at(cls, url: str, token: str | None, patience_s: float | None = None) -> Iterator[Self]:
+        with httpx2.Client(**client_options(url, token)) as http:
+            http.timeout = httpx2.Timeout(patience_s) if patience_s else TIMEOUT
+            yield cls(url, http)
+
+    def api(self, op: str, /, **arguments: object) -> Json:
+        """One operation of the dashboard's API."""
+        return self.request("POST", f"/api/{op}", arguments)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        *,
+        headers: dict[str, str] | None = None,
+        patience_s: float | None = None,
+    ) -> Json:
+        headers, timeout = {"Content-Type": "application/json", **(headers or {})}, patience_s or self._http.timeout
+        try:
+            content = None if body is None else dumps(body)
+            response = self._http.request(method, path, content=content, headers=headers, timeout=timeout)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise trust.not_connected(self.url, error) from None
+        except httpx2.TransportError:
+            raise Problem(f"{self.url} stopped answering. Look whether this was done before you repeat it.") from None
+        return self._read(response)
+
+    def _read(self, response: httpx2.Response) -> Json:
+        try:
+            answer: Json = loads(response.content)
+            if response.is_success:
+                return answer
+            refusal = Refusal.from_json(answer)
+        except (ValueError, KeyError, TypeError):
+            raise Problem(f"{self.url} gave HTTP {response.status_code}, as no room does. Check it.") from None
+        if response.status_code == 401:
+            raise Denied(self.url)
+        raise refusal

@@ -1,0 +1,136 @@
+"""Where a token may go: never in clear to another machine, and only to the room that issued it.
+
+A waker loads this too, so it uses no HTTP library but Python's own.
+"""
+
+import shlex
+import ssl
+from contextlib import suppress
+from functools import cache
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.request import HTTPSHandler, OpenerDirector, ProxyHandler, Request, build_opener
+
+from bus import limits
+from bus.access import challenge
+from bus.access.challenge import Challenge
+from bus.refusals import Code, Refusal
+from bus.wire import Json, dumps, loads
+from ops.common.config import is_loopback
+from ops.common.home import Home, read_text
+from ops.common.problem import NoRoom, Problem, Stranger, Unreachable, Untrusted
+
+
+def require_encrypted(url: str) -> None:
+    if url.startswith("http:") and not is_loopback(url):
+        raise Untrusted(
+            f"{url} is on another machine and is not encrypted, so no token was sent. Once the server is upgraded, "
+            f"run: {_joining('https' + url.removeprefix('http'))}"
+        )
+
+
+def tls_context(url: str) -> ssl.SSLContext | None:
+    """A home that has pinned a certificate accepts that one alone. Any other trusts what the system trusts."""
+    if not url.startswith("https:"):
+        return None
+    pin = Home.find().certificate_file
+    try:
+        return _context(read_text(pin) if pin.exists() else None)
+    except (ssl.SSLError, ValueError):
+        raise Untrusted(f"{pin} holds no certificate. To get it again, run: {_joining(url)}") from None
+
+
+def not_connected(url: str, error: BaseException | None) -> Problem:
+    """What to say when a connection could not be made."""
+    while error and not isinstance(error, ssl.SSLError):
+        error = error.__cause__ or error.__context__
+    if not isinstance(error, ssl.SSLCertVerificationError):
+        return Unreachable(url)
+    if Home.find().certificate_file.exists():
+        return Untrusted(
+            f"The certificate at {url} is not the one that this machine has pinned, so no token was sent. Something "
+            f"else may be answering there. If the room was restored or has a new certificate, run: {_joining(url)}"
+        )
+    return Untrusted(
+        f"This machine does not trust the certificate at {url}, so no token was sent. If your own authority signed it, "
+        f"name that one's certificate in SSL_CERT_FILE. If it is the room's own, run: {_joining(url)}"
+    )
+
+
+def judge(url: str, asked: Challenge, status: int, body: bytes) -> Json:
+    """The answer to a challenge, if it shows that this room issued the token."""
+    answer: Any = None
+    with suppress(ValueError):
+        answer = loads(body)
+    if asked.is_met_by(answer):
+        return dict(answer)
+    match status, answer:
+        case ((200 | 401), _):
+            raise Stranger(url)
+        case _, {"code": Code.UNAVAILABLE | Code.RATE_LIMITED, "message": str()}:
+            raise Refusal.from_json(answer)
+    raise NoRoom(url, status)
+
+
+def identify(url: str, token: str) -> None:
+    """Raise unless the room at this address issued the token."""
+    require_encrypted(url)
+    _ask(url, token, tls_context(url))
+
+
+def certificate_to_pin(url: str, token: str) -> str | None:
+    """The same, for an address that is new to this home. Returns the room's own certificate, if it serves that."""
+    require_encrypted(url)
+    try:
+        _ask(url, token, _context(None) if url.startswith("https:") else None)
+    except Untrusted:
+        unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # only the challenge goes over it
+        unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
+        if not (certificate := _ask(url, token, unchecked)["certificate"]):
+            raise Untrusted(
+                f"This machine does not trust the certificate at {url}. Use the host name that it was made for, and "
+                "if your own authority signed it, name that one's certificate in SSL_CERT_FILE."
+            ) from None
+        try:
+            _ask(url, token, _context(certificate))
+        except Untrusted:
+            raise Untrusted(
+                f"The certificate at {url} is not the room's, so nothing was sent. Something between here and the "
+                "room opens its traffic. Ask for an address that leads to the room itself."
+            ) from None
+        return str(certificate)
+    return None
+
+
+def _joining(url: str) -> str:
+    return f"agent-room join {shlex.quote(url)}"
+
+
+def _ask(url: str, token: str, context: ssl.SSLContext | None) -> Json:
+    asked = Challenge(token)
+    request = Request(url + challenge.PATH, dumps(asked.question), {"Content-Type": "application/json"})
+    try:
+        with _opener(url, context).open(request, timeout=limits.REQUEST_TIMEOUT_S) as response:
+            return judge(url, asked, response.status, response.read(limits.REQUEST_BYTES))
+    except HTTPError as refused:
+        with refused:
+            return judge(url, asked, refused.code, refused.read(limits.REQUEST_BYTES))
+    except (OSError, HTTPException) as error:
+        raise not_connected(url, error) from None
+
+
+def _opener(url: str, context: ssl.SSLContext | None) -> OpenerDirector:
+    return build_opener(ProxyHandler({} if is_loopback(url) else None), HTTPSHandler(context=context))
+
+
+@cache
+def _context(pinned: str | None) -> ssl.SSLContext:
+    if pinned is None:
+        import httpx2  # so that every client here trusts the same authorities
+
+        return httpx2.create_ssl_context()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False  # it is the room's under any name
+    context.load_verify_locations(cadata=pinned)
+    return context

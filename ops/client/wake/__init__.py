@@ -1,0 +1,1 @@
+"""Sleeping until an agent's inbox has something new."""
