@@ -15,9 +15,9 @@ run: .venv/.run-installed ## Start Agent Room
 	$(BIN)/agent-room up --install $(ARGS)
 
 test: .venv/.dev-installed servers browser network tools ## Run the tests, on real servers
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-test-slow: .venv/.dev-installed servers browser ## Interrupt commands at each write, and upgrade from the last release
+test-slow: .venv/.dev-installed servers browser ## Interrupt commands at each write, upgrade from the last release, and fuzz the API
 	$(BIN)/pytest -n 2 -m slow $(ARGS)
 
 SEEDS ?= 1-20
@@ -35,7 +35,7 @@ lint: .venv/.dev-installed ## Check style, formatting and types
 docs: .venv/.dev-installed ## Write the parts of the docs that are made from the code
 	$(BIN)/python -m tests.reference
 
-promises: .venv/.dev-installed servers ## Add new tools, routes, flags and subjects to their snapshots
+promises: .venv/.dev-installed ## Add new tools, operations, fields and flags to their snapshots
 	$(BIN)/python -m tests.promises
 
 bench: servers ## Measure speed on throwaway servers

@@ -1,4 +1,4 @@
-"""The one home of every fixed bound."""
+"""Every fixed bound on what a caller can send, store, queue or make the server do."""
 
 # Text, in characters after cleaning
 BODY_CHARS = 4_000
@@ -32,10 +32,12 @@ GLOBS = 50  # per identity and circle
 RESERVED_GLOBS = 1_000  # per circle
 GLOB_READINGS = 16  # of one glob's braces and brackets
 GLOB_STEPS = 200_000  # comparisons of names and characters, per request
+CITATIONS = 50  # of artifacts, per delivery
 CHECKED_PATHS = 500
 ERASED_PER_ENTRY = 500
 INBOX_POINTERS = 1_000
 PAGE_ITEMS = 200
+STATUS_ITEMS = 20  # in each list of a status
 SEARCH_HITS = 1_000  # how far a search across circles can be paged
 NAMED_AS_TOLD = 100  # in the result of one command
 TOLD_CIRCLES = 200  # that keep the message of one stop
@@ -94,3 +96,38 @@ DAEMON_CONNECTIONS = 64
 BRIDGED_REQUESTS = 32  # at once, per bridge
 BRIDGED_LINE_BYTES = 16 * 1024 * 1024  # well over a request, so that one which is too large is refused by its id
 BRIDGE_CLOSE_S = 1.5  # clients give a server 2 s to leave
+
+# How much one request or one round of a job reads and shows
+BATCH_COMMANDS = 64  # deciding blocks every other circle of the host, and smaller batches are slower
+NEARBY_RESERVATIONS = 5_000  # the most that one request is compared with
+NAMED_COPIES = 100  # per erasure
+LISTED_RESERVATIONS = 5 * RESERVED_GLOBS
+CHECKED_RESERVATIONS = 50_000  # in all of the caller's circles together
+PENDING_AUDIT_ROWS = 10_000  # per host, between two writes
+SHOWN_OBJECTIONS = 10  # per tension
+LISTED_CIRCLES = 20  # per identity
+MAPPED_ENTRIES = 1_000
+MAPPED_EDGES = 300
+EXPORT_ROWS = 1_000  # per page
+TASK_STEPS = 30  # in a task's history
+PREVIEW_CHARS = 200
+EXCERPT_CHARS = 240
+OPEN_LOOPS = 20  # per circle
+SIMILAR_TASKS = 5  # per proposal
+PROOF_LINES = 100
+QUEUED_CHECKS = 256  # of the verifier, per host
+VERIFIED_CIRCLES = 1_000  # per round
+REMINDED_POINTERS = 5_000  # per round and tick
+SWEPT_RECEIPTS = 20_000  # per tick
+ENDED_TOKENS = 500  # per tick
+TOUCHED_CIRCLES = 200  # per tick
+CONCURRENT_WEBHOOKS = 4
+GLOB_BRACKET_CHARS = 40  # between one pair of brackets
+GLOB_COST = 2_500  # of all of one glob's readings together, where a plain character costs 1
+PAGES_PER_LIST = 25  # that one view reads
+PARAMETER_VALUES = 20  # of one query parameter
+CONCURRENT_PAGES = 4  # of the pages that humans are waiting for
+MARKDOWN_STEPS = 5_000  # lines looked at, and parts found
+MARKDOWN_CELLS = 60  # in one row
+DIFF_STEPS = 150_000
+DIFF_CHANGES = 200

@@ -1,7 +1,9 @@
 """Pointers say where to look, never what is there. Notices carry them on an identity's inbox subject."""
 
 from enum import StrEnum
-from typing import NotRequired, TypedDict
+from typing import NotRequired
+
+from typing_extensions import TypedDict
 
 
 class Reason(StrEnum):

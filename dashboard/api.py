@@ -4,10 +4,10 @@ from starlette.requests import Request
 
 from bus.contract.base import BadArguments
 from bus.contract.catalog import API
+from bus.contract.results import AnyResult
 from bus.door.gate import Door
 from bus.door.http import read_json
 from bus.refusals import Code, Refusal, nearest
-from bus.wire import Json
 from dashboard.sessions import Sessions
 
 
@@ -16,7 +16,7 @@ class ApiRoute:
         self._door = door
         self._sessions = sessions
 
-    async def call(self, request: Request) -> Json:
+    async def call(self, request: Request) -> AnyResult:
         caller = await self._sessions.admit(request)
         if (op := request.path_params["op"]) not in API:
             raise Refusal(Code.NOT_FOUND, f"The API has no such operation. {nearest(op[:64], API)}")

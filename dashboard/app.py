@@ -12,6 +12,7 @@ from bus.door.http import json_endpoint
 from bus.transport.connection import Connection
 from dashboard.api import ApiRoute
 from dashboard.live import Live
+from dashboard.openapi import OpenApi
 from dashboard.pace import Pace
 from dashboard.pages import Pages
 from dashboard.sessions import Sessions
@@ -25,6 +26,7 @@ async def dashboard_routes(bus: Connection) -> AsyncIterator[list[BaseRoute]]:
         async with Live.open(door, sessions, queue_pace) as live:
             yield [
                 Route("/api/{op}", json_endpoint(ApiRoute(door, sessions).call), methods=["POST"]),
+                Route("/openapi.json", OpenApi().serve),
                 Route("/session", sessions.begin, methods=["POST"]),
                 Route("/session", sessions.end, methods=["DELETE"]),
                 WebSocketRoute("/live", live.serve),

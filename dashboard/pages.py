@@ -12,6 +12,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from bus import limits
+from bus.contract.circles import ListCircles, Status
+from bus.contract.guardrails import ListSwitches
 from bus.door.gate import BadToken, Door
 from bus.door.http import STATUS
 from bus.refusals import Refusal, internal
@@ -52,7 +55,6 @@ HEADERS = {
 
 
 REFRESH = "x-refresh"  # the header of a fetch that no human is waiting for
-AT_ONCE = 4  # of the pages that humans are waiting for
 
 
 class Pages:
@@ -61,7 +63,7 @@ class Pages:
         self._sessions = sessions
         self._queue_pace = queue_pace
         self._pace = Pace()
-        self._places = asyncio.Semaphore(AT_ONCE)
+        self._places = asyncio.Semaphore(limits.CONCURRENT_PAGES)
         self._drawing = CapacityLimiter(1)
 
     def routes(self) -> list[BaseRoute]:
@@ -107,14 +109,14 @@ async def _sign_in(_: Request) -> Response:
 
 
 async def _frame(visit: Visit) -> Json:
-    me = await visit.ask("status")
-    circles = await visit.every("list_circles", "circles")
+    me = await visit.ask(Status)
+    circles = await visit.every(ListCircles, lambda page: page["circles"])
     wanted = (visit.circle or "").lower()
     return {
         "me": me,
         "circles": circles,
         "circle": next((each for each in circles if wanted in (each["name"], each["id"], each["id"][:8])), None),
-        "stops": (await visit.ask("list_switches"))["switches"],
+        "stops": (await visit.ask(ListSwitches))["switches"],
     }
 
 

@@ -1,15 +1,21 @@
 """One view of one page by one human: what a view may ask the room."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from starlette.requests import Request
 
-from bus.contract.catalog import API
+from bus import limits
+from bus.contract.base import R
+from bus.contract.base import Request as Operation
+from bus.contract.circles import MemberLine, Members
+from bus.contract.results import Paged
 from bus.door.gate import Caller, Door
 from bus.wire import Json
 
-MOST_PAGES = 25
-MOST_VALUES = 20  # of one query parameter
+P = TypeVar("P", bound=Paged)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,20 +33,24 @@ class Visit:
         """Those of these query parameters that are given."""
         return {name: value for name in names if (value := self.request.query_params.get(name))}
 
-    async def ask(self, op: str, /, **arguments: object) -> Json:
+    async def ask(self, op: type[Operation[R]], /, **arguments: object) -> R:
         """An operation of the API, about the page's circle if it takes one."""
-        here = {"circle": self.circle} if "circle" in API[op].model_fields else {}
-        return await self.door.call(self.caller, API[op].parse(here | arguments))
+        here = {"circle": self.circle} if "circle" in op.model_fields else {}
+        return await self.door.call(self.caller, op.parse(here | arguments))
+
+    async def members(self, **which: object) -> list[MemberLine]:
+        return await self.every(Members, lambda page: page["members"], **which)
 
     def wants_each(self, name: str) -> list[str]:
-        return self.request.query_params.getlist(name)[:MOST_VALUES]
+        return self.request.query_params.getlist(name)[: limits.PARAMETER_VALUES]
 
-    async def every(self, op: str, name: str, /, **arguments: object) -> list[Json]:
-        items: list[Json] = []
-        page: Json = {"next": None}
-        for _ in range(MOST_PAGES):
-            page = await self.ask(op, **arguments, cursor=page["next"])
-            items += page[name]
-            if not page["next"]:
+    async def every(self, op: type[Operation[P]], items_of: Callable[[P], list[T]], /, **arguments: object) -> list[T]:
+        """The items of all pages."""
+        items: list[T] = []
+        cursor = None
+        for _ in range(limits.PAGES_PER_LIST):
+            page = await self.ask(op, **arguments, cursor=cursor)
+            items += items_of(page)
+            if not (cursor := page["next"]):
                 break
         return items

@@ -9,9 +9,10 @@ import mcp_types as mcp
 from mcp.server import Server, ServerRequestContext
 from starlette.requests import Request as HttpRequest
 
-from bus.contract.base import Query, Request
+from bus.contract.base import AnyRequest, Query
 from bus.contract.catalog import TOOLS
-from bus.contract.inbox import Inbox
+from bus.contract.inbox import Inbox, InboxPage
+from bus.contract.results import AnyResult
 from bus.contract.schema import input_schema, summary
 from bus.door.gate import Caller, Door
 from bus.refusals import Code, Refusal, nearest
@@ -29,7 +30,7 @@ INSTRUCTIONS = (
 )
 
 
-def describe(name: str, request: type[Request]) -> mcp.Tool:
+def describe(name: str, request: type[AnyRequest]) -> mcp.Tool:
     return mcp.Tool(
         name=name,
         description=f"{PREAMBLE} {summary(request)}",
@@ -72,7 +73,7 @@ class Tools:
             return mcp.CallToolResult(content=[_text(failure.to_json())], is_error=True)
         return mcp.CallToolResult(content=[_text(result)], structured_content=result)
 
-    async def _run(self, http: HttpRequest, name: str, arguments: Json) -> Json:
+    async def _run(self, http: HttpRequest, name: str, arguments: Json) -> AnyResult:
         if name not in TOOLS:
             raise Refusal(Code.NOT_FOUND, f"There is no such tool. {nearest(name[:64], TOOLS)}")
         request = TOOLS[name].parse(arguments)
@@ -80,7 +81,7 @@ class Tools:
             return await self._wait(http, request)
         return await self._door.call(http.scope[CALLER], request, http)
 
-    async def _wait(self, http: HttpRequest, request: Inbox) -> Json:
+    async def _wait(self, http: HttpRequest, request: Inbox) -> InboxPage:
         """Subscribe first and read second, so that no pointer falls between the two."""
         caller: Caller = http.scope[CALLER]
         deadline = anyio.current_time() + request.wait_s
@@ -107,5 +108,5 @@ async def _news(subscription: Subscription, http: HttpRequest, deadline: float) 
     return notice is not None
 
 
-def _text(value: Json) -> mcp.TextContent:
+def _text(value: AnyResult) -> mcp.TextContent:
     return mcp.TextContent(type="text", text=dumps(value).decode())

@@ -7,11 +7,12 @@ from starlette.requests import Request
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bus.contract.inbox import OpenPointers
+from bus.contract.results import AnyResult
 from bus.door.gate import Caller, Door
 from bus.door.http import refusal_response
 from bus.refusals import Refusal
 from bus.transport import subjects
-from bus.wire import Json, dumps
+from bus.wire import dumps
 from mcp_edge.subscriptions import Subscription, Subscriptions
 
 TRY_AGAIN_LATER = 1013  # RFC 6455's registry of close codes
@@ -22,7 +23,7 @@ class Wakers:
         self._door = door
         self._subscriptions = subscriptions
 
-    async def read(self, request: Request) -> Json:
+    async def read(self, request: Request) -> AnyResult:
         return await self._inbox(await self._door.admit(request))
 
     async def subscribe(self, socket: WebSocket) -> None:
@@ -63,7 +64,7 @@ class Wakers:
     async def _tell_the_map(self, caller: Caller) -> None:
         await self._door.bus.publish(subjects.changes(caller.principal.tenant), subjects.Changed.FLEET.encode())
 
-    async def _inbox(self, caller: Caller) -> Json:
+    async def _inbox(self, caller: Caller) -> AnyResult:
         me = caller.principal
         whose = {"identity": me.name, "subject": subjects.inbox(me.tenant, me.id)}
-        return whose | await self._door.call(caller, OpenPointers())
+        return {**whose, **await self._door.call(caller, OpenPointers())}

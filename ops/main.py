@@ -1,5 +1,6 @@
 """The program's entry. What runs beside every agent starts without the CLI's imports."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -8,9 +9,11 @@ from ops.common.problem import Problem
 
 LIGHT = {"hook": "ops.client.hooks.entry", "bridge": "ops.client.bridge.server", "waker": "ops.client.wake.waker"}
 INTERRUPTED = 130
+GC_THRESHOLD = 50_000  # at Python's 700, collecting takes a tenth of the time that the imports take
 
 
 def main() -> int:
+    gc.set_threshold(GC_THRESHOLD)
     command, *arguments = sys.argv[1:] or [""]
     try:
         code: int = import_module(LIGHT[command]).main(arguments) if command in LIGHT else _cli()
@@ -23,6 +26,7 @@ def main() -> int:
     except BrokenPipeError:  # as in `| head`: the reader has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    gc.freeze()  # the process is ending, so a last collection would only delay that
     return code
 
 

@@ -9,8 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ops.cli.agents import call_tool
-from ops.cli.api import connected
-from ops.client.link.http import Server
+from tests.processes import Api
 from tests.waiting import PATIENCE_S
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
@@ -44,10 +43,10 @@ class Desk:
         dialog.accept() if self.agrees else dialog.dismiss()
 
     def shop(self):
-        self.lead.call("create_circle", name="shop")
+        self.lead.api("create_circle", name="shop")
         for name in ("kolibri", "wren"):
-            self.tokens[name] = self.lead.call("create_identity", name=name)["token"]
-            self.lead.call("assign_role", identity=name)
+            self.tokens[name] = self.lead.api("create_identity", name=name)["token"]
+            self.lead.api("assign_role", identity=name)
 
     def call(self, agent, tool, **arguments):
         return aside(call_tool, self.machine.url, self.tokens[agent], f"room_{tool}", arguments)
@@ -60,7 +59,7 @@ class Desk:
             "client": "codex",
             "since": "2026-01-02T03:04:05Z",
         }
-        with Server.at(self.machine.url, self.lead.call("add_machine", machine="laptop")["token"]) as sensor:
+        with Api.at(self.machine.url, self.lead.api("add_machine", machine="laptop")["token"]) as sensor:
             sensor.request("POST", "/fleet", {"sessions": [usual | session], "load": {"cpu": 95}})
 
     def go(self, path):
@@ -79,13 +78,13 @@ class Desk:
         return [pointer["reason"] for pointer in self.call(agent, "inbox")["pointers"]]
 
     def state(self, task):
-        return self.lead.call("get_task", task=task)["state"]
+        return self.lead.api("get_task", task=task)["state"]
 
     def task(self, title, state="proposed", **spec):
         """One that the human asked for, and that wren has taken to this state."""
-        made = self.lead.call("create_task", **SPEC | {"title": title} | spec)
+        made = self.lead.api("create_task", **SPEC | {"title": title} | spec)
         if state != "proposed":
-            self.lead.call("approve_task", task=made["task"], spec_hash=made["spec_hash"])
+            self.lead.api("approve_task", task=made["task"], spec_hash=made["spec_hash"])
         if state in ("claimed", "submitted"):
             self.call("wren", "claim_task", task=made["task"])
         if state == "submitted":
@@ -93,7 +92,7 @@ class Desk:
         return made["task"]
 
     def deliver_again(self, task, evidence):
-        self.lead.call("review_task", task=task, verdict="reject", reason="Name the protocol too")
+        self.lead.api("review_task", task=task, verdict="reject", reason="Name the protocol too")
         self.call("wren", "claim_task", task=task)
         self.call("wren", "complete_task", task=task, evidence=[evidence])
 
@@ -115,13 +114,13 @@ def chromium():
 def desk_at(machine, chromium, token=None, **device):
     with machine.api() as owner:
         token = token or owner.api("create_tenant", name=f"t{next(numbers)}", admin="lead")["token"]
-    with connected(machine.url, token) as lead, chromium.new_context(base_url=machine.url, **device) as context:
+    with Api.at(machine.url, token) as lead, chromium.new_context(base_url=machine.url, **device) as context:
         page, mishaps = context.new_page(), []
         page.on("pageerror", mishaps.append)
         page.on("dialog", lambda dialog: dialog.type == "confirm" or mishaps.append(dialog.message))
         page.on("request", lambda request: request.url.startswith(machine.url) or mishaps.append(request.url))
         page.on("console", lambda said: "Content Security" in said.text and mishaps.append(said.text))
-        page.goto(f"/signin#{lead.call('make_link')['code']}")
+        page.goto(f"/signin#{lead.api('make_link')['code']}")
         page.wait_for_selector("#app")
         yield Desk(machine, lead, page)
         assert not mishaps, mishaps

@@ -11,15 +11,20 @@ from pathlib import Path
 import httpx2
 import psutil
 
+from bus.contract.catalog import API
 from ops.client.control.process import daemon_folder
 from ops.client.link.http import Server
 from ops.common.credentials import human_token
 from ops.common.home import Home
 from ops.server.private import private_servers
+from tests import forking
+from tests.results import checked
 from tests.waiting import until
 
 PROGRAM = str(Path(sys.executable).with_name("agent-room"))
 STAND_INS = Path(__file__).with_name("fixtures") / "bin"
+READ_AT_START = ("PYTHONPATH", "PYTHONIOENCODING")  # by Python itself, so a fork would miss them
+COMMAND_S = 120
 NOT_INHERITED = ("AGENT_ROOM", "CLAUDE", "CODEX", "GEMINI", "XDG_", "GH_", "GITHUB_")
 
 
@@ -29,6 +34,13 @@ def unused_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+class Api(Server):
+    """It takes an operation's name, as a user's script does, and checks each result against its type."""
+
+    def api(self, op, /, **arguments):
+        return checked(op, super().api(API[op], **arguments)) if isinstance(op, str) else super().api(op, **arguments)
 
 
 class Machine:
@@ -76,22 +88,19 @@ class Machine:
 
     def api(self):
         """The signed-in human's API, which is quicker than starting the program."""
-        return Server.at(self.url, human_token(self.home))
+        return Api.at(self.url, human_token(self.home))
 
     def token(self, identity):
         return (self.home.tokens / identity).read_text().strip()
 
     def run(self, *arguments, code=0, stdin="", env=None, cwd=None):
         """Run a command to its end, and check its exit code."""
-        done = subprocess.run(
-            [*self.program, *map(str, arguments)],
-            env=self.env | (env or {}),
-            cwd=cwd,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        command, env = [*self.program, *map(str, arguments)], self.env | (env or {})
+        if self.program == (PROGRAM,) and not any(map(env.get, READ_AT_START)):
+            done = forking.run(command, env, cwd, stdin, COMMAND_S)
+        else:
+            options = {"capture_output": True, "text": True, "timeout": COMMAND_S}
+            done = subprocess.run(command, env=env, cwd=cwd, input=stdin, **options)
         assert done.returncode == code, done.stdout + done.stderr
         return done
 

@@ -1,7 +1,13 @@
 """The parts of the docs that are made from the code. `make docs` writes them; a test checks that they are current."""
 
 import re
+from collections import defaultdict
+from enum import Enum
 from pathlib import Path
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
+
+from typing_extensions import get_type_hints, is_typeddict
 
 from actors.chain.kinds import KINDS
 from actors.rules.guards.secret_scan import PATTERNS
@@ -12,6 +18,7 @@ from bus.contract.catalog import API, TOOLS
 from bus.contract.schema import LAST, input_schema, summary
 from bus.contract.tasks import State
 
+NAMED_WORDS = 8  # a longer enumeration reads as text
 DOCS = Path(__file__).parent.parent / "docs"
 BLOCK = re.compile(r"(<!-- made from the code: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -51,7 +58,47 @@ def section(name, request):
     ]
     shared = [argument for argument in LAST if argument in schema["properties"]]
     arguments = table(("Argument", "Value", "Default", "Meaning"), rows) + "\n" if rows else ""
-    return f"### {name}\n\n{summary(request)}{f' Also takes {code(shared)}.' if shared else ''}\n\n{arguments}"
+    also = f" Also takes {code(shared)}." if shared else ""
+    return f"### {name}\n\n{summary(request)}{also} Returns {named(request.result, 'results.md')}.\n\n{arguments}"
+
+
+def fields_of(shape):
+    """Each field's type, and whether it is always there."""
+    return {name: (type_, name in shape.__required_keys__) for name, type_ in get_type_hints(shape).items()}
+
+
+def shapes_in(type_):
+    return [type_] if is_typeddict(type_) else [shape for each in get_args(type_) for shape in shapes_in(each)]
+
+
+def named(type_, page=""):
+    origin, parts = get_origin(type_), get_args(type_)
+    if is_typeddict(type_):
+        return f"[{type_.__name__}]({page}#{type_.__name__.lower()})"
+    if origin is Literal or (isinstance(type_, type) and issubclass(type_, Enum) and len(type_) <= NAMED_WORDS):
+        return code(parts or type_)
+    if origin in (list, dict):
+        return f"{'list' if origin is list else 'map'} of {named(parts[-1], page)}"
+    if parts:
+        return " or ".join(named(each, page) for each in parts)
+    return {int: "integer", float: "number", bool: "boolean", NoneType: "null", Any: "values"}.get(type_, "text")
+
+
+def results():
+    shapes, pending = {}, [request.result for request in (*TOOLS.values(), *API.values())]
+    while pending:
+        for shape in shapes_in(pending.pop()):
+            if shapes.setdefault(shape.__name__, shape) is shape:
+                pending += [type_ for type_, _ in fields_of(shape).values()]
+    return "".join(shape_section(shapes[name]) for name in sorted(shapes))
+
+
+def shape_section(shape):
+    by_type = defaultdict(list)
+    for name, (type_, always) in fields_of(shape).items():
+        by_type[named(type_)].append(name if always else f"{name}?")
+    about = f"{shape.__doc__}\n\n" if shape.__doc__ else ""
+    return f"### {shape.__name__}\n\n{about}{table(('Fields', 'Type'), [(code(v), k) for k, v in by_type.items()])}\n"
 
 
 def tools():

@@ -27,6 +27,7 @@ from bus.transport.connection import Connection
 from ops.client.link.http import client_options
 from ops.server.doors import doors
 from ops.server.web import listen, url_of
+from tests.results import checked
 
 PROTOCOL = "2026-07-28"
 META = {"io.modelcontextprotocol/protocolVersion": PROTOCOL, "io.modelcontextprotocol/clientCapabilities": {}}
@@ -81,7 +82,7 @@ class Human(Someone):
         response = await self.http.post(f"/api/{op}", json=arguments, headers=self.headers)
         if not response.is_success:
             raise Refusal.from_json(response.json())
-        return response.json()
+        return checked(op, response.json())
 
 
 class Agent(Someone):
@@ -101,7 +102,7 @@ class Agent(Someone):
         if result.get("isError"):
             raise Refusal.from_json(text)
         assert result["structuredContent"] == text
-        return text
+        return checked(op, text)
 
     async def reasons(self):
         return [pointer["reason"] for pointer in (await self.inbox(limit=200))["pointers"]]

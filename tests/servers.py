@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from ops.server.private import private_servers
 
 NATS_PORT = 4222
+MEMORY, MEMORY_BYTES = Path("/dev/shm"), 6 * 2**30  # each test copies a database, which is quicker there
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,11 @@ def running_servers():
 
 @contextmanager
 def _private():
-    with tempfile.TemporaryDirectory(prefix="agent-room-test-") as folder, private_servers(Path(folder)) as servers:
+    in_memory = MEMORY if MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > MEMORY_BYTES else None
+    with (
+        tempfile.TemporaryDirectory(prefix="agent-room-test-", dir=in_memory) as folder,
+        private_servers(Path(folder)) as servers,
+    ):
         yield servers
         servers.postgres.kill()  # a clean stop would first sync every test's database to disk
 

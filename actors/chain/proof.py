@@ -7,6 +7,7 @@ from itertools import islice
 
 from actors.chain import kinds
 from actors.chain.verify import MALFORMED, SPEC_KINDS, Broken, Chain, Trust
+from bus import limits
 from bus.access.identity import Kind
 from bus.signing import merkle
 from bus.signing.checkpoints import Checkpoint
@@ -20,7 +21,6 @@ BY_HUMANS = (
     kinds.TaskRejected.kind,
 )
 PROVEN_KINDS = (*SPEC_KINDS, *BY_HUMANS, kinds.TaskSubmitted.kind, kinds.TaskDone.kind, kinds.TaskCancelled.kind)
-MOST_LINES = 100
 
 
 def verify_proof(header: Json, lines: Iterable[str], trust: Trust) -> Json:
@@ -28,7 +28,7 @@ def verify_proof(header: Json, lines: Iterable[str], trust: Trust) -> Json:
     if not (checkpoint := trust.checkpoint_in(header)):
         raise Broken(0, "a proof needs a checkpoint")
     try:
-        links = [_included(line, header["circle"], checkpoint) for line in islice(lines, MOST_LINES)]
+        links = [_included(line, header["circle"], checkpoint) for line in islice(lines, limits.PROOF_LINES)]
         steps = list(_steps(header, sorted(links, key=lambda link: link["entry"]["seq"])))
     except MALFORMED:
         raise Broken(0, "a line is cut short, or is not part of a proof") from None

@@ -11,7 +11,6 @@ from typing import Self
 import anyio
 
 from actors.rules.batch import Batch
-from actors.rules.decide import References
 from actors.rules.guards.quotas import rate_limited
 from actors.rules.model import blanks
 from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
@@ -27,6 +26,7 @@ from actors.store import circles as store
 from actors.store.database import Away, Contended, Database, Rejected
 from actors.store.guardrails import load_meters
 from actors.store.statements import POINTERS_AT
+from bus.contract.references import NONE, References, together
 from bus.pointers import Pointer
 from bus.refusals import Code, Refusal, internal
 from bus.system.logs import log_bug
@@ -108,7 +108,7 @@ class CircleActor:
     def decide_ahead(self, orders: Sequence[Order]) -> None:
         """Decide the next batch while this one is being written. It may look nothing up, since rows are yet to come."""
         memory = self._expected
-        if memory and not self._ahead and memory.knows_senders(orders) and _references(orders) == References():
+        if memory and not self._ahead and memory.knows_senders(orders) and _references(orders) == NONE:
             self._ahead = self._begin(memory, Receipts(), Lookup(), []).take(orders)
 
     async def _commit_in_time(self, orders: Sequence[Order], refusal: Refusal | None) -> Outcome | None:
@@ -206,4 +206,4 @@ class CircleActor:
 
 
 def _references(orders: Sequence[Order]) -> References:
-    return References.of(order.command for order in orders)
+    return together(order.command.refers_to() for order in orders)

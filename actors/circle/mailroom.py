@@ -24,7 +24,6 @@ from bus.wire import dumps
 log = logging.getLogger(__name__)
 
 IDLE_S = 60.0
-BATCH = 64  # deciding blocks every other circle of the host, and smaller batches are slower
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +65,8 @@ class Mailroom:
             mailbox.held.add(letter.order.id)
             mailbox.waiting.append(letter)
             mailbox.arrived.set()
-            if len(mailbox.waiting) % BATCH == 0:
-                mailbox.actor.decide_ahead([each.order for each in mailbox.waiting[:BATCH]])
+            if len(mailbox.waiting) % limits.BATCH_COMMANDS == 0:
+                mailbox.actor.decide_ahead([each.order for each in mailbox.waiting[: limits.BATCH_COMMANDS]])
 
     async def _open(self, circle: str, message: Msg) -> Letter | None:
         try:
@@ -112,7 +111,7 @@ async def _collect(mailbox: Mailbox) -> list[Letter]:
     """The next batch, or nothing once the circle has been idle."""
     with anyio.move_on_after(IDLE_S):
         await mailbox.arrived.wait()
-    letters, mailbox.waiting = mailbox.waiting[:BATCH], mailbox.waiting[BATCH:]
+    letters, mailbox.waiting = mailbox.waiting[: limits.BATCH_COMMANDS], mailbox.waiting[limits.BATCH_COMMANDS :]
     if not mailbox.waiting:
         mailbox.arrived.clear()
     return letters

@@ -7,29 +7,30 @@ from urllib.parse import urlsplit
 
 import anyio
 
+from actors.directory.acts import Act, handles
 from actors.directory.issuing import LONG_AGO, mint, require_terminal
-from actors.store.audit import audit
 from actors.store.database import Sql
 from actors.store.statements import ADD_LINK, END_OLDEST_BROWSERS, IDENTITY, REDEEM_LINK, SET_WEBHOOK
 from bus import limits
 from bus.access import tokens
 from bus.access.identity import Principal
-from bus.contract.browsers import MakeLink, RedeemLink, SetWebhook
+from bus.contract.browsers import BrowserToken, LinkCode, MakeLink, RedeemLink, SetWebhook, WebhookSet
 from bus.refusals import Code, Refusal
-from bus.wire import Json
+from bus.wire import stamp
 
 LOOKUP_S = 2.0
 
 
-async def make_link(db: Sql, request: MakeLink, by: Principal, now: datetime) -> Json:
-    require_terminal(by, "agent-room open")
-    code, expires_at = mint(tokens.Prefix.LINK), now + timedelta(seconds=limits.LINK_S)
-    await db.value(ADD_LINK, tokens.fingerprint(code), by.token, expires_at, now)
-    await audit(db, now, by, request, by.id)
-    return {"code": code, "expires_at": expires_at}
+@handles(MakeLink)
+async def make_link(act: Act, request: MakeLink) -> LinkCode:
+    require_terminal(act.by, "agent-room open")
+    code, expires_at = mint(tokens.Prefix.LINK), act.now + timedelta(seconds=limits.LINK_S)
+    await act.db.value(ADD_LINK, tokens.fingerprint(code), act.by.token, expires_at, act.now)
+    await act.audit(request, act.by.id)
+    return {"code": code, "expires_at": stamp(expires_at)}
 
 
-async def redeem_link(db: Sql, request: RedeemLink, now: datetime) -> Json:
+async def redeem_link(db: Sql, request: RedeemLink, now: datetime) -> BrowserToken:
     session, ends_at = mint(tokens.Prefix.BROWSER), now + timedelta(seconds=limits.BROWSER_S)
     made = tokens.fingerprint(session), ends_at, request.device
     if not (human := await db.value(REDEEM_LINK, request.fingerprint, now, *made)):
@@ -46,9 +47,10 @@ async def require_callable(db: Sql, url: str, by: Principal) -> None:
             raise Refusal(Code.FORBIDDEN, f"{message} Give a public `url`.")
 
 
-async def set_webhook(db: Sql, request: SetWebhook, by: Principal, now: datetime) -> Json:
-    await db.value(SET_WEBHOOK, by.id, request.url, request.link)
-    await audit(db, now, by, request, by.id)
+@handles(SetWebhook)
+async def set_webhook(act: Act, request: SetWebhook) -> WebhookSet:
+    await act.db.value(SET_WEBHOOK, act.by.id, request.url, request.link)
+    await act.audit(request, act.by.id)
     return {"webhook": request.url is not None}
 
 

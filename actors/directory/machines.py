@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from actors.directory.acts import Act, handles
 from actors.directory.issuing import LONG_AGO, ceiling_for, issue, mint, require_admin, stored_key, take_back
-from actors.store.audit import audit
 from actors.store.database import Sql
 from actors.store.statements import (
     ADD_IDENTITY,
@@ -24,39 +24,43 @@ from actors.store.statements import (
 )
 from bus import limits
 from bus.access import tokens
-from bus.access.identity import Kind, Principal
-from bus.contract.fleet import AddMachine, RemoveMachine, RenameMachine
-from bus.contract.machines import InviteMachine, RedeemInvite
+from bus.access.identity import Kind
+from bus.contract.fleet import AddMachine, MachineLabel, RemoveMachine, RenameMachine, SensorToken
+from bus.contract.machines import InviteMachine, MachineInvite, MachineTokens, RedeemInvite
 from bus.refusals import Code, Refusal
-from bus.wire import Json
+from bus.wire import stamp
 
 
-async def invite(db: Sql, request: InviteMachine, by: Principal, now: datetime) -> Json:
-    await require_admin(db, by)
-    recently = now - timedelta(seconds=limits.STALE_S)
-    if not request.replace and await db.value(REPORTS_SINCE, by.tenant, request.machine, recently):
+@handles(InviteMachine)
+async def invite(act: Act, request: InviteMachine) -> MachineInvite:
+    await require_admin(act.db, act.by)
+    recently = act.now - timedelta(seconds=limits.STALE_S)
+    if not request.replace and await act.db.value(REPORTS_SINCE, act.by.tenant, request.machine, recently):
         why = f"A machine called {request.machine} is reporting, and a join under its label would end its reports."
         raise Refusal(Code.CONFLICT, f"{why} Choose another label. If it is the same machine, choose `replace`.")
-    ceiling = ceiling_for(Kind.AGENT, request.ceiling, by)
+    ceiling = ceiling_for(Kind.AGENT, request.ceiling, act.by)
     ids, made = [], []
     for name in request.identities:
-        if await db.value(ADD_IDENTITY, by.tenant, name, Kind.AGENT, False, False):
+        if await act.db.value(ADD_IDENTITY, act.by.tenant, name, Kind.AGENT, False, False):
             made.append(name)
-        [identity] = await db.rows(IDENTITY_NAMED, by.tenant, name)
+        [identity] = await act.db.rows(IDENTITY_NAMED, act.by.tenant, name)
         if identity["kind"] != Kind.AGENT:
             raise Refusal(Code.INVALID, f"{name} is a human, and an invite holds only agents' tokens. Leave it out.")
         ids.append(identity["id"])
-        await audit(db, now, by, request, identity["id"])
-    code, expires_at = mint(tokens.Prefix.INVITE), now + timedelta(seconds=limits.INVITE_S)
-    row = tokens.fingerprint(code), by.tenant, request.machine, ids, sorted(ceiling), expires_at, by.token
-    await db.value(ADD_INVITE, *row, now)
-    return {"machine": request.machine, "identities": request.identities, "made": made} | {
+        await act.audit(request, identity["id"])
+    code, expires_at = mint(tokens.Prefix.INVITE), act.now + timedelta(seconds=limits.INVITE_S)
+    row = tokens.fingerprint(code), act.by.tenant, request.machine, ids, sorted(ceiling), expires_at, act.by.token
+    await act.db.value(ADD_INVITE, *row, act.now)
+    return {
+        "machine": request.machine,
+        "identities": request.identities,
+        "made": made,
         "invite": code,
-        "expires_at": expires_at,
+        "expires_at": stamp(expires_at),
     }
 
 
-async def redeem(db: Sql, request: RedeemInvite, now: datetime) -> tuple[str, Json]:
+async def redeem(db: Sql, request: RedeemInvite, now: datetime) -> tuple[str, MachineTokens]:
     """The tenant's id, and what the machine gets."""
     key = stored_key(request.fingerprint, request.key)
     if (taken := await db.row(TAKE_INVITE, request.fingerprint, now, key)) is None:
@@ -71,32 +75,36 @@ async def redeem(db: Sql, request: RedeemInvite, now: datetime) -> tuple[str, Js
     return taken["tenant"], {"machine": taken["machine"], "tokens": issued, "sensor": sensor}
 
 
-async def add(db: Sql, request: AddMachine, by: Principal, now: datetime) -> Json:
-    await require_admin(db, by)
-    machine, sensor = await enrol(db, by.tenant, request.machine, now)
-    await audit(db, now, by, request, machine)
+@handles(AddMachine)
+async def add(act: Act, request: AddMachine) -> SensorToken:
+    await require_admin(act.db, act.by)
+    machine, sensor = await enrol(act.db, act.by.tenant, request.machine, act.now)
+    await act.audit(request, machine)
     return {"machine": request.machine, "token": sensor}
 
 
-async def rename(db: Sql, request: RenameMachine, by: Principal, now: datetime) -> Json:
-    await require_admin(db, by)
-    machine = await find_machine(db, by.tenant, request.machine)
-    if await db.value(MACHINE_NAMED, by.tenant, request.label) not in (None, machine):
+@handles(RenameMachine)
+async def rename(act: Act, request: RenameMachine) -> MachineLabel:
+    await require_admin(act.db, act.by)
+    machine = await find_machine(act.db, act.by.tenant, request.machine)
+    if await act.db.value(MACHINE_NAMED, act.by.tenant, request.label) not in (None, machine):
         raise Refusal(Code.CONFLICT, f"Another machine is called {request.label}. Choose another label.")
-    await db.value(RENAME_MACHINE, machine, request.label)
-    await audit(db, now, by, request, machine)
+    await act.db.value(RENAME_MACHINE, machine, request.label)
+    await act.audit(request, machine)
     return {"machine": request.label}
 
 
-async def remove(db: Sql, request: RemoveMachine, by: Principal, now: datetime) -> Json:
-    await require_admin(db, by)
-    machine = await find_machine(db, by.tenant, request.machine)
-    await db.value(PULL_BRAKES)
-    holders = await db.column(REMOVE_MACHINE, machine, LONG_AGO)
-    await db.value(END_INVITES_TO, by.tenant, request.machine)
-    await audit(db, now, by, request, machine)
-    await db.value(DELETE_MACHINE, machine, request.machine)
-    return {"machine": request.machine, "ended_for": sorted(set(holders))}
+@handles(RemoveMachine)
+async def remove(act: Act, request: RemoveMachine) -> MachineLabel:
+    await require_admin(act.db, act.by)
+    machine = await find_machine(act.db, act.by.tenant, request.machine)
+    await act.db.value(PULL_BRAKES)
+    holders = await act.db.column(REMOVE_MACHINE, machine, LONG_AGO)
+    await act.db.value(END_INVITES_TO, act.by.tenant, request.machine)
+    await act.audit(request, machine)
+    await act.db.value(DELETE_MACHINE, machine, request.machine)
+    act.ended_for.update(holders)
+    return {"machine": request.machine}
 
 
 async def enrol(db: Sql, tenant: str, label: str, now: datetime) -> tuple[str, str]:

@@ -7,7 +7,6 @@ from actors.chain import kinds
 from actors.directory.issuing import LONG_AGO
 from actors.rules import moderation
 from actors.rules.batch import Batch
-from actors.rules.decide import References
 from actors.rules.model.turn import Turn
 from actors.store import circles as store
 from actors.store.database import Sql
@@ -21,6 +20,7 @@ from actors.store.statements import (
 )
 from bus.contract.directory import HELD_BY_RESTORE
 from bus.contract.guardrails import ExpireQuarantine, Level
+from bus.contract.references import References
 
 
 async def fork_circles(db: Sql, now: datetime) -> None:

@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from actors.directory.acts import Act, handles
 from actors.directory.issuing import LONG_AGO, issue, require_admin, require_terminal, stored_key, take_back
-from actors.store.audit import audit
 from actors.store.database import Sql
 from actors.store.statements import (
     ADMINS_OF,
@@ -16,63 +16,68 @@ from actors.store.statements import (
     PULL_BRAKES,
 )
 from bus.access.identity import Kind, Principal
-from bus.contract.directory import FinishRotation, RevokeToken, RotateToken
+from bus.contract.directory import FinishedRotation, FinishRotation, NewToken, RevokedTokens, RevokeToken, RotateToken
 from bus.refusals import Code, Refusal
-from bus.wire import Json
+from bus.wire import Json, stamp
 
 
-async def rotate(db: Sql, request: RotateToken, by: Principal, now: datetime) -> Json:
-    key = stored_key(f"{by.id} {request.identity}", request.key)
-    await take_back(db, key)
+@handles(RotateToken)
+async def rotate(act: Act, request: RotateToken) -> NewToken:
+    key = stored_key(f"{act.by.id} {request.identity}", request.key)
+    await take_back(act.db, key)
     identity = await (
-        _locked_out_admin(db, request.identity, by, now)
+        _locked_out_admin(act.db, request.identity, act.by, act.now)
         if "@" in request.identity
-        else _whose(db, request.identity, by)
+        else _whose(act.db, request.identity, act.by)
     )
     if identity["kind"] == Kind.HUMAN:
-        require_terminal(by, f"agent-room identity rotate {request.identity}")
-    ended = {} if request.keep_old else await _retire(db, identity, request.grace_s, now)
-    ceiling = by.ceiling.intersection(identity["ceiling"] or by.ceiling)
+        require_terminal(act.by, f"agent-room identity rotate {request.identity}")
+    ends_at = None if request.keep_old else await _retire(act, identity["id"], request.grace_s)
+    ceiling = act.by.ceiling.intersection(identity["ceiling"] or act.by.ceiling)
     machine = identity.get("machine")  # so that removing the machine ends the new token too
-    token, token_id = await issue(db, identity["id"], Kind(identity["kind"]), ceiling, machine, by=by, key=key)
-    await audit(db, now, by, request, identity["id"])
-    about = {"name": request.identity, "id": identity["id"], "kind": identity["kind"]}
-    return about | {"token": token, "token_id": token_id} | ended
+    token, token_id = await issue(act.db, identity["id"], Kind(identity["kind"]), ceiling, machine, by=act.by, key=key)
+    await act.audit(request, identity["id"])
+    result = NewToken(name=request.identity, id=identity["id"], kind=identity["kind"], token=token, token_id=token_id)
+    return result | {"old_tokens_end_at": ends_at} if ends_at else result
 
 
-async def finish(db: Sql, request: FinishRotation, by: Principal, now: datetime) -> Json:
-    identity = await _whose(db, request.identity, by)
-    require_terminal(by, f"agent-room identity rotate {request.identity}")
-    ended = await _retire(db, identity, request.grace_s, now, keep=request.token_id)
-    if not await db.value(IS_LASTING, request.token_id, identity["id"]):  # under the lock, so two cannot both pass
+@handles(FinishRotation)
+async def finish(act: Act, request: FinishRotation) -> FinishedRotation:
+    identity = await _whose(act.db, request.identity, act.by)
+    require_terminal(act.by, f"agent-room identity rotate {request.identity}")
+    ends_at = await _retire(act, identity["id"], request.grace_s, keep=request.token_id)
+    if not await act.db.value(IS_LASTING, request.token_id, identity["id"]):  # under the lock, so two cannot both pass
         raise Refusal(Code.CONFLICT, "That token has ended, or another rotation has replaced it. Rotate again.")
-    return {"name": request.identity} | ended
+    return {"name": request.identity, "old_tokens_end_at": ends_at}
 
 
-async def revoke(db: Sql, request: RevokeToken, by: Principal, now: datetime) -> Json:
-    identity = await _whose(db, request.identity, by)
-    ended = await _end(db, identity["id"], LONG_AGO, only=request.token_id)
+@handles(RevokeToken)
+async def revoke(act: Act, request: RevokeToken) -> RevokedTokens:
+    identity = await _whose(act.db, request.identity, act.by)
+    ended = await _end(act, identity["id"], LONG_AGO, only=request.token_id)
     if request.token_id and not ended:
         raise Refusal(
             Code.NOT_FOUND, f"{request.identity} has no valid token with that id. See: agent-room identity list"
         )
     if not request.token_id:
-        await db.value(END_INVITES_FOR, identity["id"])
-    await db.value(END_ORPHANED_WEBHOOK, identity["id"], now)
-    await audit(db, now, by, request, identity["id"])
-    return {"name": request.identity, "id": identity["id"], "revoked": len(ended), "ended_for": [identity["id"]]}
+        await act.db.value(END_INVITES_FOR, identity["id"])
+    await act.db.value(END_ORPHANED_WEBHOOK, identity["id"], act.now)
+    await act.audit(request, identity["id"])
+    return {"name": request.identity, "id": identity["id"], "revoked": len(ended)}
 
 
-async def _retire(db: Sql, identity: Json, grace_s: int, now: datetime, keep: str | None = None) -> Json:
-    ends_at = now + timedelta(seconds=grace_s)
-    await _end(db, identity["id"], ends_at if grace_s else LONG_AGO, keep=keep)
-    return {"old_tokens_end_at": ends_at, "ended_for": [identity["id"]]}
+async def _retire(act: Act, identity: str, grace_s: int, keep: str | None = None) -> str:
+    """Returns when the tokens end."""
+    ends_at = act.now + timedelta(seconds=grace_s)
+    await _end(act, identity, ends_at if grace_s else LONG_AGO, keep=keep)
+    return stamp(ends_at)
 
 
-async def _end(db: Sql, identity: str, at: datetime, only: str | None = None, keep: str | None = None) -> list[str]:
-    await db.value(PULL_BRAKES)  # as with a stop: once this commits, no commit that saw the token can follow
-    ended = await db.column(END_TOKENS, identity, at, only, keep)
-    await db.value(END_INVITES_BY, ended)  # or a stolen token would live on in what it had handed out
+async def _end(act: Act, identity: str, at: datetime, only: str | None = None, keep: str | None = None) -> list[str]:
+    await act.db.value(PULL_BRAKES)  # as with a stop: once this commits, no commit that saw the token can follow
+    ended = await act.db.column(END_TOKENS, identity, at, only, keep)
+    await act.db.value(END_INVITES_BY, ended)  # otherwise a stolen token would live on through its invites
+    act.ended_for.add(identity)
     return ended
 
 

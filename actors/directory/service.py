@@ -2,20 +2,12 @@
 
 import secrets
 import uuid
-from collections.abc import Awaitable, Callable
-from datetime import datetime
-from typing import Any
+from typing import cast
 
-from actors.directory import browsers, machines, rotation, sharing
-from actors.directory.issuing import (
-    ceiling_for,
-    issue,
-    require_admin,
-    require_lasting_token,
-    require_terminal,
-    stored_key,
-    take_back,
-)
+from actors.directory import browsers, machines, sharing
+from actors.directory.acts import ACTS, Act
+from actors.directory.identities import name_taken
+from actors.directory.issuing import issue, require_admin, require_lasting_token
 from actors.rules import roles
 from actors.rules.batch import Batch
 from actors.rules.model.state import Circle
@@ -25,7 +17,7 @@ from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store import circles as store
 from actors.store.audit import audit
-from actors.store.database import Database, Sql
+from actors.store.database import Database
 from actors.store.guardrails import load_brakes
 from actors.store.statements import (
     ADD_CIRCLE,
@@ -33,35 +25,31 @@ from actors.store.statements import (
     ADD_TENANT,
     COUNT_CIRCLES,
     FINGERPRINT_STARTING,
-    NAMES,
     OWNER,
     PING,
-    SET_ROOM_ACCESS,
-    TENANT_TO_SET,
     TOKEN_HOLDER,
 )
 from bus import limits
 from bus.access import challenge, tokens
 from bus.access.identity import Kind, Principal
-from bus.contract.base import Request
-from bus.contract.browsers import MakeLink, RedeemLink, SetWebhook
-from bus.contract.circles import CreateCircle
+from bus.contract.base import AnyRequest
+from bus.contract.browsers import RedeemLink, SetWebhook
+from bus.contract.circles import CreateCircle, NewCircle
 from bus.contract.directory import (
     CheckReady,
     CheckToken,
-    CreateIdentity,
-    CreateTenant,
     FindFingerprint,
-    FinishRotation,
+    KnownFingerprint,
+    Readiness,
     RevokeToken,
-    RotateToken,
+    TokenHolder,
 )
-from bus.contract.fleet import AddMachine, RemoveMachine, RenameMachine
-from bus.contract.machines import InviteMachine, RedeemInvite
-from bus.contract.rooms import SetTenant
+from bus.contract.machines import RedeemInvite
+from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal
+from bus.system.modules import import_all
 from bus.transport.connection import Connection
-from bus.wire import Json
+from bus.wire import stamp
 
 FIRST_TENANT = "default"
 
@@ -72,14 +60,14 @@ class Directory:
         self._bus = bus
         self._clock = clock
 
-    async def answer(self, request: Request, principal: Principal | None) -> Json:
+    async def answer(self, request: AnyRequest, principal: Principal | None) -> AnyResult:
         match request:
             case CheckToken():
-                return await self._db.row(TOKEN_HOLDER, request.fingerprint, self._clock()) or {}
+                return cast(TokenHolder, await self._db.row(TOKEN_HOLDER, request.fingerprint, self._clock()) or {})
             case FindFingerprint():
-                return {"fingerprint": await self._db.value(FINGERPRINT_STARTING, request.hint)}
+                return KnownFingerprint(fingerprint=await self._db.value(FINGERPRINT_STARTING, request.hint))
             case CheckReady():
-                return {"ready": bool(await self._db.value(PING)), "now": self._clock()}
+                return Readiness(ready=bool(await self._db.value(PING)), now=stamp(self._clock()))
             case RedeemInvite():
                 async with self._db.transaction() as db:
                     tenant, joined = await machines.redeem(db, request, self._clock())
@@ -92,7 +80,7 @@ class Directory:
         (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
         if isinstance(request, CreateCircle):
             return await self._create_circle(request, by)
-        if isinstance(request, sharing.Sharing):
+        if isinstance(request, sharing.SharingRequest):
             await require_lasting_token(self._db, by)
             return await sharing.answer(self._db, self._bus, request, by, self._clock())
         if isinstance(request, SetWebhook) and request.url:  # before the transaction, since this asks the DNS
@@ -100,8 +88,8 @@ class Directory:
         async with self._db.transaction() as db:
             if not (isinstance(request, RevokeToken) and request.token_id == by.token):  # any token can sign out
                 await require_lasting_token(db, by)
-            result = await CHANGES[type(request)](db, request, by, self._clock())
-        for identity in result.pop("ended_for", ()):
+            result = await ACTS[type(request)](act := Act(db, by, self._clock()), request)
+        for identity in act.ended_for:
             await announce_ended_token(self._bus, by.tenant, identity)
         await announce_change(self._bus, by.tenant)
         return result
@@ -132,14 +120,14 @@ class Directory:
         holder = await self._db.row(TOKEN_HOLDER, tokens.fingerprint(token), self._clock())
         return holder["principal"]["name"] if holder else None
 
-    async def _create_circle(self, request: CreateCircle, by: Principal) -> Json:
+    async def _create_circle(self, request: CreateCircle, by: Principal) -> NewCircle:
         batch = Batch(Circle(str(uuid.uuid4()), by.tenant, request.name), self._clock(), secrets.token_bytes)
         async with self._db.transaction() as db:
             await require_admin(db, by)
             if await db.value(COUNT_CIRCLES, by.tenant) >= limits.CIRCLES:
                 raise Refusal(Code.BLOCKED, f"This tenant has {limits.CIRCLES} circles. Use another tenant.")
             if not await db.value(ADD_CIRCLE, batch.circle.id, by.tenant, request.name):
-                raise _taken("A circle", request.name)
+                raise name_taken("A circle", request.name)
             turn = Turn(batch.circle, by, batch.now, batch.lookup, batch.random)
             roles.found(turn, by)
             batch.adopt(turn)
@@ -149,64 +137,4 @@ class Directory:
         return {"circle": request.name, "id": batch.circle.id}
 
 
-async def _create_tenant(db: Sql, request: CreateTenant, by: Principal, now: datetime) -> Json:
-    await require_admin(db, by, of_server=True)
-    require_terminal(by, "agent-room tenant create")
-    key = stored_key(f"{by.id} {request.admin}@{request.name}", request.key)
-    if earlier := await take_back(db, key):
-        admin, tenant = earlier[0], (await db.rows(NAMES, earlier))[0]["tenant"]
-    elif tenant := await db.value(ADD_TENANT, request.name):
-        admin = await db.value(ADD_IDENTITY, tenant, request.admin, Kind.HUMAN, True, False)
-    else:
-        raise _taken("A tenant", request.name)
-    token, _ = await issue(db, admin, Kind.HUMAN, by.ceiling, by=by, key=key)
-    await audit(db, now, by, request, tenant)
-    return {"tenant": request.name, "id": tenant, "admin": request.admin, "token": token, "ended_for": earlier}
-
-
-async def _create_identity(db: Sql, request: CreateIdentity, by: Principal, now: datetime) -> Json:
-    await require_admin(db, by)
-    if request.kind is Kind.HUMAN:
-        require_terminal(by, f"agent-room identity create {request.name} --human")
-    if request.admin and request.kind is not Kind.HUMAN:
-        raise Refusal(Code.INVALID, "Only a human can be an admin.")
-    ceiling = ceiling_for(request.kind, request.ceiling, by)
-    key = stored_key(f"{by.id} {request.name} {request.kind} {request.admin}", request.key)
-    if earlier := await take_back(db, key):
-        id_ = earlier[0]
-    elif not (id_ := await db.value(ADD_IDENTITY, by.tenant, request.name, request.kind, request.admin, False)):
-        raise _taken("An identity", request.name)
-    token, _ = await issue(db, id_, request.kind, ceiling, by=by, key=key)
-    await audit(db, now, by, request, id_)
-    made = {"name": request.name, "id": id_, "kind": request.kind, "ceiling": ceiling, "token": token}
-    return made | {"ended_for": earlier}
-
-
-async def _set_tenant(db: Sql, request: SetTenant, by: Principal, now: datetime) -> Json:
-    await require_admin(db, by)
-    if not (tenant := await db.row(TENANT_TO_SET, by.id, request.name)):
-        raise Refusal(Code.NOT_FOUND, "There is no such tenant. See: agent-room tenant list")
-    if changed := tenant["found_rooms"] != request.found_rooms:
-        await db.value(SET_ROOM_ACCESS, tenant["id"], request.found_rooms)
-        await audit(db, now, by, request, tenant["id"], request.found_rooms)
-    return {"tenant": tenant["name"], "settings": {"found_rooms": request.found_rooms}, "changed": changed}
-
-
-CHANGES: dict[type[Request], Callable[[Sql, Any, Principal, datetime], Awaitable[Json]]] = {
-    CreateTenant: _create_tenant,
-    SetTenant: _set_tenant,
-    CreateIdentity: _create_identity,
-    InviteMachine: machines.invite,
-    AddMachine: machines.add,
-    RenameMachine: machines.rename,
-    RemoveMachine: machines.remove,
-    MakeLink: browsers.make_link,
-    SetWebhook: browsers.set_webhook,
-    RotateToken: rotation.rotate,
-    FinishRotation: rotation.finish,
-    RevokeToken: rotation.revoke,
-}
-
-
-def _taken(what: str, name: str) -> Refusal:
-    return Refusal(Code.CONFLICT, f"{what} named {name} already exists. Use that one, or choose another name.")
+import_all("actors.directory")

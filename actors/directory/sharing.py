@@ -11,16 +11,16 @@ from actors.store.database import Database
 from actors.store.statements import END_OFFER, IDENTITY, OFFER_SHARE, SEATS, SHARES
 from bus.access.addressing import choose_circle
 from bus.access.identity import Principal, Right
-from bus.contract.sharing import AcceptShare, DeclineShare, EndShare, OfferShare, Share, Unshare
+from bus.contract.sharing import AcceptShare, DeclineShare, EndShare, OfferShare, Share, SharingNow, Unshare
 from bus.refusals import Code, Refusal
 from bus.transport import client
 from bus.transport.connection import Connection
 from bus.wire import Json
 
-Sharing = OfferShare | AcceptShare | DeclineShare | EndShare
+SharingRequest = OfferShare | AcceptShare | DeclineShare | EndShare
 
 
-async def answer(db: Database, bus: Connection, request: Sharing, by: Principal, now: datetime) -> Json:
+async def answer(db: Database, bus: Connection, request: SharingRequest, by: Principal, now: datetime) -> SharingNow:
     await require_admin(db, by)
     if isinstance(request, OfferShare):
         circle, result = await _offer(db, request, by)
@@ -41,7 +41,7 @@ async def answer(db: Database, bus: Connection, request: Sharing, by: Principal,
     return result
 
 
-async def _offer(db: Database, request: OfferShare, by: Principal) -> tuple[str, Json]:
+async def _offer(db: Database, request: OfferShare, by: Principal) -> tuple[str, SharingNow]:
     require_terminal(by, f"agent-room share offer {request.circle} {request.partner}")
     seats = {row["id"]: Seat.from_row(row) for row in await db.rows(SEATS, by.id)}
     seat = seats[choose_circle({id_: seat.name for id_, seat in seats.items()}, request.circle)]

@@ -13,7 +13,7 @@ from actors.store.database import Database
 from actors.store.statements import WEBHOOK_CALLED, WEBHOOKS
 from bus import limits
 from bus.access.identity import Kind, Principal, Right
-from bus.contract.inbox import Waiting
+from bus.contract.inbox import HumanQueue, QueueItem, Waiting
 from bus.refusals import Refusal
 from bus.transport import client
 from bus.transport.connection import Connection
@@ -23,7 +23,6 @@ LOOK_S = 15.0
 AWAY = timedelta(minutes=1)  # what is dealt with sooner needs no call
 RETRY = timedelta(minutes=5)
 CALL_S = 5.0
-CONCURRENT_CALLS = 4
 DELIVERED = "delivered"
 
 
@@ -32,7 +31,7 @@ class Notifier:
         self._db = db
         self._bus = bus
         self._clock = clock
-        self._turns = anyio.Semaphore(CONCURRENT_CALLS)
+        self._turns = anyio.Semaphore(limits.CONCURRENT_WEBHOOKS)
 
     async def look(self) -> None:
         now = self._clock()
@@ -55,11 +54,11 @@ class Notifier:
                     await self._db.value(WEBHOOK_CALLED, id_, told, now, outcome)
 
 
-def _mark(item: Json) -> str:
+def _mark(item: QueueItem) -> str:
     return f"{item['circle']} {item['seq']} {item['what']} {item['since']}"
 
 
-def _message(queue: Json, link: str) -> Json:
+def _message(queue: HumanQueue, link: str) -> Json:
     """`text` is the field that Slack's and Mattermost's incoming webhooks show."""
     return {
         "text": f"Agent Room: {queue['total']} waiting for you. {link}",

@@ -11,17 +11,16 @@ from actors.runtime.announce import inbox_notices, pointer_from
 from actors.store.database import Database
 from actors.store.guardrails import load_brakes
 from actors.store.statements import POINTERS_TO_REMIND_OF, REMINDER_ROUNDS, SAVE_REMINDER_ROUND
+from bus import limits
 from bus.pointers import Pointer
 from bus.transport.connection import Connection
 from bus.wire import Json
-
-REMINDED_POINTERS = 5_000  # per round and tick
 
 
 async def remind(db: Database, bus: Connection, now: datetime) -> None:
     for round_ in await db.rows(REMINDER_ROUNDS):
         age, position = timedelta(seconds=round_["after_s"]), round_["position"]
-        rows = await db.rows(POINTERS_TO_REMIND_OF, position, now - age, now + age, REMINDED_POINTERS)
+        rows = await db.rows(POINTERS_TO_REMIND_OF, position, now - age, now + age, limits.REMINDED_POINTERS)
         if rows and await _announce(db, bus, rows):
             await db.value(SAVE_REMINDER_ROUND, round_["after_s"], position, rows[-1]["position"])
 

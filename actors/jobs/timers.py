@@ -29,7 +29,7 @@ from actors.store.statements import (
     TOKENS_RUN_OUT,
 )
 from bus import limits
-from bus.contract.base import Command
+from bus.contract.base import AnyCommand
 from bus.contract.guardrails import ExpireQuarantine, SumUpRefusals
 from bus.contract.machines import Touch
 from bus.contract.rooms import LapseMembers
@@ -41,9 +41,6 @@ from bus.transport.connection import Connection
 TICK_S = 2.0
 LAPSE_S = 60.0  # between looks at the members who stay because something is open
 STEP_BACK = timedelta(seconds=2)  # the clocks of two hosts may differ by this much
-SWEPT_RECEIPTS = 20_000
-ENDED_TOKENS = 500  # per tick
-TOUCHED_CIRCLES = 200  # per tick
 
 
 class Timers:
@@ -70,7 +67,7 @@ class Timers:
             self._last = time
             await remind(self._db, self._bus, time.now)
             await self._send_all([*await self._due(time), *await self._lapses(time), *self._touches()])
-            await self._db.value(SWEEP_RECEIPTS, time.believed, SWEPT_RECEIPTS)
+            await self._db.value(SWEEP_RECEIPTS, time.believed, limits.SWEPT_RECEIPTS)
             await self._db.value(SWEEP_POST_COUNTS)
             await self._db.value(SWEEP_LOAD, time.now - timedelta(seconds=limits.LOAD_KEPT_S))
 
@@ -80,7 +77,7 @@ class Timers:
         If it has just done so, the steady clock says which of them ran out since the last tick.
         """
         await self._db.value(DELETE_CODES_RUN_OUT, now, *since_last_tick)
-        if tokens := await self._db.rows(TOKENS_RUN_OUT, LONG_AGO, now, *since_last_tick, ENDED_TOKENS):
+        if tokens := await self._db.rows(TOKENS_RUN_OUT, LONG_AGO, now, *since_last_tick, limits.ENDED_TOKENS):
             await self._db.value(END_TOKENS_FOR_GOOD, [token["id"] for token in tokens], LONG_AGO)
             for tenant, identity in {(token["tenant"], token["identity"]) for token in tokens}:
                 await announce_ended_token(self._bus, tenant, identity)
@@ -91,11 +88,11 @@ class Timers:
             await self._db.value(FORGET_TALKS_ACROSS_CIRCLES)
             self._to_touch = circles
 
-    def _touches(self) -> list[tuple[str, Command]]:
-        circles, self._to_touch = self._to_touch[:TOUCHED_CIRCLES], self._to_touch[TOUCHED_CIRCLES:]
+    def _touches(self) -> list[tuple[str, AnyCommand]]:
+        circles, self._to_touch = self._to_touch[: limits.TOUCHED_CIRCLES], self._to_touch[limits.TOUCHED_CIRCLES :]
         return [(circle, Touch()) for circle in circles]
 
-    async def _due(self, time: Reading) -> list[tuple[str, Command]]:
+    async def _due(self, time: Reading) -> list[tuple[str, AnyCommand]]:
         overdue = await self._db.rows(QUARANTINE_DUE, time.believed - timedelta(seconds=limits.QUARANTINE_S))
         return [
             *((circle, ExpireClaims()) for circle in await self._db.column(CIRCLES_WITH_CLAIMS_DUE, time.now)),
@@ -103,7 +100,7 @@ class Timers:
             *((row["circle"], ExpireQuarantine(seq=row["seq"])) for row in overdue),
         ]
 
-    async def _lapses(self, time: Reading) -> list[tuple[str, Command]]:
+    async def _lapses(self, time: Reading) -> list[tuple[str, AnyCommand]]:
         """Those whom a change of the tenant's setting shuts out go at the next tick; the others within a minute."""
         looks_at_all = time.steady_s >= self._next_lapse_s
         until_ms = millis(time.believed) if looks_at_all else SHUT_OUT_MS
@@ -112,11 +109,11 @@ class Timers:
             self._next_lapse_s = time.steady_s + LAPSE_S
         return [(circle, LapseMembers(until_ms=until_ms)) for circle in circles]
 
-    async def _send_all(self, due: Iterable[tuple[str, Command]]) -> None:
+    async def _send_all(self, due: Iterable[tuple[str, AnyCommand]]) -> None:
         async with anyio.create_task_group() as tasks:
             for circle, command in due:
                 tasks.start_soon(self._send, circle, command)
 
-    async def _send(self, circle: str, command: Command) -> None:
+    async def _send(self, circle: str, command: AnyCommand) -> None:
         with suppress(Refusal):  # still due at the next tick
             await client.send(self._bus, circle, command, None)

@@ -4,6 +4,7 @@ from graphlib import TopologicalSorter
 
 from actors.queries import tasks
 from actors.queries.reader import Reader
+from actors.queries.registry import answers
 from actors.rules.model import sides
 from actors.rules.model.state import Circle, Task
 from actors.rules.model.turn import Lookup, Turn
@@ -13,13 +14,13 @@ from actors.store.circles import load_words
 from actors.store.statements import TASK_STEPS
 from bus import limits
 from bus.access.identity import Right
-from bus.contract.base import UNTRUSTED
-from bus.contract.tasks import GetBoard, GetTaskInContext, State
+from bus.contract.results import UNTRUSTED
+from bus.contract.tasks import Board, BoardTask, GetBoard, GetTaskInContext, RelatedTask, State, TaskInContext, TaskSpec
 from bus.refusals import Refusal
-from bus.wire import Json
 
 
-async def get_board(reader: Reader, query: GetBoard) -> Json:
+@answers(GetBoard)
+async def get_board(reader: Reader, query: GetBoard) -> Board:
     circle = await reader.circle(query.circle)
     ordered = [circle.tasks[id_] for id_ in _predecessors_first(circle)]
     progress: dict[str, str] = {}
@@ -28,16 +29,20 @@ async def get_board(reader: Reader, query: GetBoard) -> Json:
     readable = [task for task in ordered if sides.reads(circle, reader.me.id, task.spec_seq)]
     shown = [task for task in readable if task.open] + [task for task in readable if not task.open][: limits.OPEN_TASKS]
     known = {task.id for task in shown}
-    lines = [
-        line
-        | {"progress": progress[task.id], "for": line["assignee"] or _first_suggested(circle, task)}
-        | {"depends_on": [id_ for id_ in task.depends_on if task.open and id_ in known]}
+    lines: list[BoardTask] = [
+        {
+            **line,
+            "progress": progress[task.id],
+            "for": line["assignee"] or _first_suggested(circle, task),
+            "depends_on": [id_ for id_ in task.depends_on if task.open and id_ in known],
+        }
         for task, line in zip(shown, await tasks.summaries(reader, [(circle.id, task) for task in shown]), strict=True)
     ]
-    return {"tasks": lines, "agents": _assignable(circle)} | UNTRUSTED
+    return {"tasks": lines, "agents": _assignable(circle), "trust": UNTRUSTED}
 
 
-async def get_task_in_context(reader: Reader, query: GetTaskInContext) -> Json:
+@answers(GetTaskInContext)
+async def get_task_in_context(reader: Reader, query: GetTaskInContext) -> TaskInContext:
     circle, task = await tasks.load_task(reader, query)
     result = await tasks.in_full(reader, circle, task)
     [steps] = await reader.db.rows(TASK_STEPS, task.id, query.seen)
@@ -49,11 +54,12 @@ async def get_task_in_context(reader: Reader, query: GetTaskInContext) -> Json:
         names.of(steps[who], circle.id) for who in ("written_by", "returned_by", "delivered_by")
     )
     changed = task.state is State.PROPOSED and before and steps["earlier_spec"] != task.spec_seq
-    return result | {
+    return {
+        **result,
         "version": version(circle, task),
         "spec_seq": task.spec_seq,
         "written_by": written_by,
-        "before": before if changed else None,
+        "before": tasks.as_spec(before) if changed else None,
         "before_was": "seen" if steps["earlier_spec"] == query.seen else steps["earlier_was"],
         "evidence": evidence.get("evidence"),
         "delivered_by": delivered_by,
@@ -102,15 +108,15 @@ def _assignable(circle: Circle) -> list[str]:
     return sorted(circle.members[id_].name for id_ in circle.agents_who_may(Right.CLAIM))
 
 
-async def _lines(reader: Reader, circle: Circle, related: list[Task]) -> list[Json]:
+async def _lines(reader: Reader, circle: Circle, related: list[Task]) -> list[RelatedTask]:
     lines = await tasks.summaries(reader, [(circle.id, task) for task in related])
-    return [{name: line[name] for name in ("task", "state", "title")} for line in lines]
+    return [RelatedTask(task=line["task"], state=line["state"], title=line["title"]) for line in lines]
 
 
-def _allowed(reader: Reader, circle: Circle, task: Task, spec: Json | None) -> list[Action]:
+def _allowed(reader: Reader, circle: Circle, task: Task, spec: TaskSpec | None) -> list[str]:
     """The rules themselves are asked, so a page offers nothing that they would refuse to this human."""
     turn = Turn(
-        circle.knowing([task]), reader.me, reader.now, Lookup(words={task.spec_seq: spec} if spec else {}), bytes
+        circle.knowing([task]), reader.me, reader.now, Lookup(words={task.spec_seq: dict(spec)} if spec else {}), bytes
     )
     allowed = []
     for action in Action:
@@ -118,5 +124,5 @@ def _allowed(reader: Reader, circle: Circle, task: Task, spec: Json | None) -> l
             begin(turn, task.id, action)
         except Refusal:
             continue
-        allowed.append(action)
+        allowed.append(action.value)
     return allowed

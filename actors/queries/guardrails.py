@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from actors.directory.issuing import require_admin
 from actors.queries.history import told
-from actors.queries.pages import fit, page, total_of
+from actors.queries.pages import fit, page, rows_as, total_of
 from actors.queries.reader import Reader
+from actors.queries.registry import answers
 from actors.queries.sentences import audit_in_words, subject_of
 from actors.rules.guards.secret_scan import mask
 from actors.rules.model import rights
@@ -26,19 +27,37 @@ from actors.store.statements import (
 )
 from bus import limits
 from bus.access.identity import Kind, Principal, Right
-from bus.contract.base import UNTRUSTED
-from bus.contract.guardrails import ListAudit, ListQuarantine, ListQuotas, ListSwitches, Standing
-from bus.wire import Json, loads
+from bus.contract.guardrails import (
+    AuditLine,
+    AuditList,
+    HeldContent,
+    ListAudit,
+    ListQuarantine,
+    ListQuotas,
+    ListSwitches,
+    QuarantineList,
+    QuotaLimit,
+    QuotaList,
+    Standing,
+    StopState,
+    SwitchLine,
+    SwitchList,
+)
+from bus.contract.results import UNTRUSTED
+from bus.wire import Json, loads, stamp
 
 
-async def list_switches(reader: Reader, query: ListSwitches) -> Json:
+@answers(ListSwitches)
+async def list_switches(reader: Reader, query: ListSwitches) -> SwitchList:
     offset = int(query.cursor or 0)
     moderated = reader.circles_with(Right.MODERATE)
     rows = await reader.db.rows(SWITCH_PAGE, reader.me.id, query.history, offset, limits.PAGE_ITEMS, moderated)
-    return page("switches", rows, offset, total_of(rows))
+    shown, paged = page(rows_as(SwitchLine, rows), offset, total_of(rows))
+    return {"switches": shown, **paged}
 
 
-async def standing(reader: Reader, _: Standing) -> Json:
+@answers(Standing)
+async def standing(reader: Reader, _: Standing) -> StopState:
     """A stopped circle halts an agent's own work only if it has no other circle, or holds a claim there."""
     if switch := reader.brakes.stop(reader.me):
         return _halted(switch)
@@ -49,12 +68,14 @@ async def standing(reader: Reader, _: Standing) -> Json:
     return {"stopped": False}
 
 
-def _halted(switch: Switch | None) -> Json:
+def _halted(switch: Switch | None) -> StopState:
     assert switch
-    return {"stopped": True, "level": switch.level} | ({"message": switch.message} if switch.message else {})
+    state = StopState(stopped=True, level=switch.level)
+    return state | {"message": switch.message} if switch.message else state
 
 
-async def list_quarantine(reader: Reader, query: ListQuarantine) -> Json:
+@answers(ListQuarantine)
+async def list_quarantine(reader: Reader, query: ListQuarantine) -> QuarantineList:
     among, offset = reader.readable(query.circle), int(query.cursor or 0)
     if len(among) == 1:
         rights.require(Right.MODERATE, reader.me, reader.seats[among[0]].roles)
@@ -64,17 +85,18 @@ async def list_quarantine(reader: Reader, query: ListQuarantine) -> Json:
         row | {"circle": reader.seats[row["circle"]].name, "author": names.of(row["author"], row["circle"])}
         for row in rows
     ]
-    return page("quarantine", items, offset, total) | UNTRUSTED
+    shown, paged = page(items, offset, total)
+    return {"quarantine": shown, **paged, "trust": UNTRUSTED}
 
 
-async def quarantined(reader: Reader, among: list[str], offset: int, most: int) -> tuple[list[Json], int]:
+async def quarantined(reader: Reader, among: list[str], offset: int, most: int) -> tuple[list[HeldContent], int]:
     """What waits in those of these circles that the caller moderates, masked; and how much there is in all."""
     moderated = [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among]
     rows = await reader.db.rows(QUARANTINE_OF_TENANT, moderated, reader.me.tenant, offset, most)
     return [_masked(row, loads(row["entry"])) for row in rows], total_of(rows)
 
 
-async def quota_left(reader: Reader, seats: list[Seat]) -> dict[str, Json]:
+async def quota_left(reader: Reader, seats: list[Seat]) -> dict[str, dict[str, int]]:
     """By circle id."""
     me, now_ms = reader.me, millis(reader.now)
     rows = await reader.db.rows(METERS_OF, [seat.id for seat in seats], [CIRCLE, me.id, me.machine or me.id])
@@ -88,7 +110,8 @@ async def quota_left(reader: Reader, seats: list[Seat]) -> dict[str, Json]:
     }
 
 
-async def list_quotas(reader: Reader, query: ListQuotas) -> Json:
+@answers(ListQuotas)
+async def list_quotas(reader: Reader, query: ListQuotas) -> QuotaList:
     circle, seat = await reader.circle(query.circle), reader.seat(query.circle)
     meters, now_ms = await load_meters(reader.db, circle.id), millis(reader.now)
     agents = sorted((each for each in circle.members.values() if each.kind is Kind.AGENT), key=lambda each: each.name)
@@ -96,9 +119,9 @@ async def list_quotas(reader: Reader, query: ListQuotas) -> Json:
     for agent in agents:
         principal = replace(reader.me, id=agent.id, machine=None)
         for key, limit, _ in _charges(reader, seat, principal):
-            limits_[limit.name] = {"most": limit.most, "says": limit.says}
+            limits_[limit.name] = QuotaLimit(most=limit.most, says=limit.says)
             left[agent.name, limit.name] = limit.left(meters.get(key, UNUSED).windows.get(limit.name, ()), now_ms)
-    lines = [{"name": agent.name} | {name: left[agent.name, name] for name in limits_} for agent in agents]
+    lines: list[Json] = [{"name": agent.name, **{name: left[agent.name, name] for name in limits_}} for agent in agents]
     usual = reader.quotas.turn_cap
     return {"limits": limits_, "turn_cap": seat.policy.turn_cap or usual, "usual_turn_cap": usual, "left": lines}
 
@@ -110,7 +133,8 @@ def _charges(reader: Reader, seat: Seat, agent: Principal) -> list[Charge]:
     ]
 
 
-async def list_audit(reader: Reader, query: ListAudit) -> Json:
+@answers(ListAudit)
+async def list_audit(reader: Reader, query: ListAudit) -> AuditList:
     await require_admin(reader.db, reader.me)
     [me] = await reader.db.rows(IDENTITY, reader.me.id)
     cursor = int(query.cursor) if query.cursor else None
@@ -120,27 +144,28 @@ async def list_audit(reader: Reader, query: ListAudit) -> Json:
     return {"audit": shown, "next": str(ids[len(shown) - 1]) if len(shown) < len(rows) else None}
 
 
-async def _in_words(reader: Reader, rows: list[Json]) -> list[Json]:
+async def _in_words(reader: Reader, rows: list[Json]) -> list[AuditLine]:
     """A row that points at an entry has that entry's sentence, for an admin who may read its circle."""
     places, said = [(row.pop("target_id"), row["seq"]) for row in rows], {}
     for circle in {circle for circle, seq in places if seq} & set(reader.circles_with(Right.READ)):
         for line in await told(reader, circle, [seq for id_, seq in places if seq and id_ == circle]):
             said[circle, line["seq"]] = f"{line['says']}, in {reader.seats[circle].name}"
-    return [
+    lines = [
         {name: value for name, value in row.items() if name != "label"}
         | {"who": subject_of(row["identity"]), "says": said.get(place) or audit_in_words(row)}
         for row, place in zip(rows, places, strict=True)
     ]
+    return rows_as(AuditLine, lines)
 
 
-def _masked(row: Json, entry: Json) -> Json:
+def _masked(row: Json, entry: Json) -> HeldContent:
     return {
         "circle": row["circle"],
         "seq": row["seq"],
         "kind": entry["kind"].removeprefix("post."),
         "author": entry["actor"],
-        "since": row["quarantined_at"],
-        "erased_at": row["quarantined_at"] + timedelta(seconds=limits.QUARANTINE_S),
+        "since": stamp(row["quarantined_at"]),
+        "erased_at": stamp(row["quarantined_at"] + timedelta(seconds=limits.QUARANTINE_S)),
         "patterns": entry["data"]["quarantined"],
         "body": mask(text_of(loads(row["words"]))),
     }

@@ -9,7 +9,8 @@ from actors.chain.verify import Broken, Chain
 from actors.queries import log
 from actors.queries.pages import HUMAN_PAGE_CHARS, fit
 from actors.queries.reader import Reader
-from actors.queries.search import excerpt_of, find
+from actors.queries.registry import answers
+from actors.queries.search import find, mark_as_hit
 from actors.queries.sentences import Context, entry_in_words, subject_of
 from actors.queries.tasks import find_task
 from actors.rules.model.rights import BUILT_IN
@@ -17,8 +18,8 @@ from actors.rules.model.seats import Seat
 from actors.store.circles import load_words
 from actors.store.statements import LINKS_AT, ROLE_NAMES, SEQS_OF_KINDS, SEQS_OF_TASK, TITLES
 from bus import limits
-from bus.contract.base import UNTRUSTED
-from bus.contract.posts import ReadChain, Topic
+from bus.contract.posts import ChainLine, ChainPage, ReadChain, Topic
+from bus.contract.results import UNTRUSTED
 from bus.wire import Json, loads
 
 TOPICS = {
@@ -31,7 +32,8 @@ NAMING = ("assignee", "identity", "delegate", "offered_by", "by")
 NAMING_SEVERAL = ("to", "agents", "suggested")
 
 
-async def read_chain(reader: Reader, query: ReadChain) -> Json:
+@answers(ReadChain)
+async def read_chain(reader: Reader, query: ReadChain) -> ChainPage:
     if query.query:
         return await _search(reader, query)
     seat = reader.seat(query.circle)
@@ -39,18 +41,20 @@ async def read_chain(reader: Reader, query: ReadChain) -> Json:
         backwards = log.reads_backwards(query)
         seqs = await _select(reader, seat, query, backwards)
         entries = fit(await told(reader, seat.id, seqs[: query.limit]), HUMAN_PAGE_CHARS)
-        page = log.page_of(entries, len(seqs), backwards)
+        paging = log.paging_of(entries, len(seqs), backwards)
     else:
         half = query.model_copy(update={"limit": query.limit // 2})
         before = await _select(reader, seat, half.model_copy(update={"before": query.around}), backwards=True)
         after = await _select(reader, seat, half.model_copy(update={"after": query.around - 1}), backwards=False)
         nearest = sorted([*before[: half.limit], *after], key=lambda seq: abs(seq - (query.around or 0)))
         entries = fit(await told(reader, seat.id, nearest), HUMAN_PAGE_CHARS)
-        page = {"entries": sorted(entries, key=lambda entry: entry["seq"]), "more": False}
-    return page | await _beyond(reader, seat, query, page["entries"]) | {"head": seat.head} | UNTRUSTED
+        paging = {"more": False, "trust": UNTRUSTED}
+    entries.sort(key=lambda entry: entry["seq"])
+    older, newer = await _beyond(reader, seat, query, entries)
+    return {"entries": entries, **paging, "older": older, "newer": newer, "head": seat.head}
 
 
-async def told(reader: Reader, circle: str, seqs: list[int]) -> list[Json]:
+async def told(reader: Reader, circle: str, seqs: list[int]) -> list[ChainLine]:
     """These entries of one circle, in the order given."""
     rows = await reader.db.rows(LINKS_AT, circle, seqs)
     given = [loads(row["entry"]) for row in rows]
@@ -62,7 +66,7 @@ async def told(reader: Reader, circle: str, seqs: list[int]) -> list[Json]:
     roles = await _roles(reader, circle, {each["role"] for each in data if "role" in each})
     tensions = [(circle, each["tension"]) for each in data if "tension" in each]
     subjects = await load_words(reader.db, tensions) if tensions else {}
-    lines = []
+    lines: list[ChainLine] = []
     for row, each in zip(rows, given, strict=True):
         entry, words, about = Entry.from_json(each), loads(row["words"] or "{}"), each["data"]
         title = words.get("title") or titles.get(about.get("task") or about.get("about"))
@@ -76,10 +80,18 @@ async def told(reader: Reader, circle: str, seqs: list[int]) -> list[Json]:
         )
         line = log.message(each, row, names)
         lines.append(
-            line
-            | {"who": subject_of(line["author"]), "says": entry_in_words(entry.fact, context), "title": title}
-            | {"quote": _quote(entry.fact, words, line["body"]), "hash": row["hash"], "fault": _fault(circle, row)}
-            | {"thread": row["thread"], "replies": row["replies"], "open": row["open"]}
+            {
+                **line,
+                "who": subject_of(line["author"]),
+                "says": entry_in_words(entry.fact, context),
+                "title": title,
+                "quote": _quote(entry.fact, words, line["body"]),
+                "hash": row["hash"],
+                "fault": _fault(circle, row),
+                "thread": row["thread"],
+                "replies": row["replies"],
+                "open": row["open"],
+            }
         )
     return lines
 
@@ -122,19 +134,19 @@ async def _select(reader: Reader, seat: Seat, query: ReadChain, backwards: bool)
     return await reader.db.column(SEQS_OF_KINDS, seat.id, wanted, *bounds, author)
 
 
-async def _beyond(reader: Reader, seat: Seat, query: ReadChain, entries: list[Json]) -> Json:
+async def _beyond(reader: Reader, seat: Seat, query: ReadChain, entries: list[ChainLine]) -> tuple[bool, bool]:
     """Whether the same filters have entries on either side of this page."""
     if not entries:
-        return {"older": False, "newer": False}
+        return False, False
     older = query.model_copy(update={"after": None, "before": entries[0]["seq"], "limit": 0})
     newer = query.model_copy(update={"after": entries[-1]["seq"], "before": None, "limit": 0})
-    return {
-        "older": bool(await _select(reader, seat, older, backwards=True)),
-        "newer": bool(await _select(reader, seat, newer, backwards=False)),
-    }
+    return (
+        bool(await _select(reader, seat, older, backwards=True)),
+        bool(await _select(reader, seat, newer, backwards=False)),
+    )
 
 
-async def _search(reader: Reader, query: ReadChain) -> Json:
+async def _search(reader: Reader, query: ReadChain) -> ChainPage:
     start = min(int(query.cursor or 0), limits.SEARCH_HITS)
     hits = (await find(reader, query, start + query.limit + 1))[start:]
     by_circle, lines = defaultdict(list), {}
@@ -143,11 +155,11 @@ async def _search(reader: Reader, query: ReadChain) -> Json:
     for circle, seqs in by_circle.items():
         words = await load_words(reader.db, [(circle, seq) for seq in seqs])
         for line in await told(reader, circle, seqs):
-            excerpt = excerpt_of(words.get((circle, line["seq"]), {}), line["body"], query.query or "")
-            lines[circle, line["seq"]] = {"circle": reader.seats[circle].name} | line | excerpt
+            mark_as_hit(line, reader.seats[circle].name, words.get((circle, line["seq"]), {}), query.query or "")
+            lines[circle, line["seq"]] = line
     entries = fit([lines[hit["circle"], hit["seq"]] for hit in hits[: query.limit]], HUMAN_PAGE_CHARS)
     more, end = len(entries) < len(hits), start + len(entries)
-    page = {"entries": entries, "more": more} | UNTRUSTED
+    page: ChainPage = {"entries": entries, "more": more, "trust": UNTRUSTED}
     if more and len(reader.readable(query.circle)) == 1:
         return page | {"next": {"before": entries[-1]["seq"]}}
-    return page | ({"next": {"cursor": str(end)}} if more and end < limits.SEARCH_HITS else {})
+    return page | {"next": {"cursor": str(end)}} if more and end < limits.SEARCH_HITS else page

@@ -2,26 +2,29 @@
 
 from actors.queries.pages import fit
 from actors.queries.reader import Reader
+from actors.queries.registry import answers
 from actors.runtime.announce import pointer_from
 from actors.store.statements import INBOX_COUNTS, INBOX_PAGE
 from bus import limits
-from bus.contract.inbox import Inbox, OpenPointers
-from bus.pointers import DROPPED
-from bus.wire import Json
+from bus.contract.inbox import Inbox, InboxPage, OpenPointers
+from bus.pointers import DROPPED, Notice
 
 
-async def inbox(reader: Reader, query: Inbox) -> Json:
+@answers(Inbox)
+async def inbox(reader: Reader, query: Inbox) -> InboxPage:
     if (stopped := reader.stopped) and len(stopped) == len(reader.seats):  # "stopped" must not look like "nothing new"
         reader.brakes.require_running(reader.me, stopped[0])
     rows = await reader.db.rows(INBOX_PAGE, reader.me.id, int(query.cursor or 0), query.limit + 1, stopped)
-    shown = fit([dict(pointer_from(row)) for row in rows[: query.limit]])
+    shown = fit([pointer_from(row) for row in rows[: query.limit]])
     [counts] = await reader.db.rows(INBOX_COUNTS, reader.me.id, stopped)
     cursor = str(rows[len(shown) - 1]["position"]) if len(shown) < len(rows) else None
     notice = f"Your inbox was full, and lost its oldest pointers. Read the log, then dismiss the id `{DROPPED}`."
-    return {"pointers": shown, **counts, "next": cursor} | ({"notice": notice} if counts["dropped"] else {})
+    result = InboxPage(pointers=shown, total=counts["total"], dropped=counts["dropped"], next=cursor)
+    return result | {"notice": notice} if counts["dropped"] else result
 
 
-async def open_pointers(reader: Reader, _: OpenPointers) -> Json:
+@answers(OpenPointers)
+async def open_pointers(reader: Reader, _: OpenPointers) -> Notice:
     if reader.brakes.stop(reader.me):
         return {"pointers": [], "dropped": 0}
     rows = await reader.db.rows(INBOX_PAGE, reader.me.id, 0, limits.INBOX_POINTERS, reader.stopped)

@@ -1,16 +1,30 @@
 """Reading a circle's log: as messages, and as the lines of an export."""
 
+from collections.abc import Sequence
+from typing import cast
+
 from actors.chain.export import entry_line, withheld_line
 from actors.chain.kinds import KINDS
-from actors.queries.pages import fit
+from actors.queries.pages import fit, rows_as
 from actors.queries.reader import Names, Reader
+from actors.queries.registry import answers
 from actors.rules.model.seats import Seat
 from actors.store.statements import ENTRIES_AT, ERASED_AFTER, EXPORT_PAGE, POSTS_BY_OTHERS, SEQS_OF_KIND, SEQS_OF_THREAD
 from bus import limits
 from bus.access.identity import Right
-from bus.contract.base import UNTRUSTED
-from bus.contract.posts import ExportPage, GetMessage, Read
-from bus.contract.rooms import News
+from bus.contract.posts import (
+    ExportedLines,
+    ExportPage,
+    GetMessage,
+    LogMessage,
+    LogPage,
+    LogPaging,
+    OneMessage,
+    Read,
+    Reading,
+)
+from bus.contract.results import UNTRUSTED, AnyResult
+from bus.contract.rooms import News, NewsList, RoomNews
 from bus.contract.sharing import BEFORE_SHARING
 from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json, dumps, loads
@@ -18,52 +32,57 @@ from bus.wire import Json, dumps, loads
 POST = "post."
 CHAIN_KINDS = {kind.removeprefix(POST): kind for kind in KINDS}
 DETAILS = ("reply_to", "task", "op", "code", "codes", "seqs", "version", "tension")
-EXPORT_ROWS = 1_000
 
 
-async def read(reader: Reader, query: Read) -> Json:
+async def read(reader: Reader, query: Read) -> LogPage:
     seat = reader.seat(query.circle)
     backwards = reads_backwards(query)
     seqs = await select(reader, seat, query, backwards)
     entries = fit(await messages(reader, await reader.db.rows(ENTRIES_AT, seat.id, seqs[: query.limit])))
-    return page_of(entries, len(seqs), backwards) | {"head": seat.head} | UNTRUSTED
+    paging = paging_of(entries, len(seqs), backwards)
+    return {"entries": entries[::-1] if backwards else entries, **paging, "head": seat.head}
 
 
-def reads_backwards(query: Read) -> bool:
+def reads_backwards(query: Reading[AnyResult]) -> bool:
     return query.after is None and (query.thread is None or query.before is not None)
 
 
-def page_of(entries: list[Json], found: int, backwards: bool) -> Json:
+def paging_of(entries: Sequence[LogMessage], found: int, backwards: bool) -> LogPaging:
     """`entries` are in the direction of reading."""
-    more = len(entries) < found
-    onward = {"next": {"before" if backwards else "after": entries[-1]["seq"]}} if more and entries else {}
-    return {"entries": entries[::-1] if backwards else entries, "more": more, **onward}
+    paging: LogPaging = {"more": len(entries) < found, "trust": UNTRUSTED}
+    if paging["more"] and entries:
+        paging["next"] = {"before": entries[-1]["seq"]} if backwards else {"after": entries[-1]["seq"]}
+    return paging
 
 
-async def get_message(reader: Reader, query: GetMessage) -> Json:
+@answers(GetMessage)
+async def get_message(reader: Reader, query: GetMessage) -> OneMessage:
     seat = reader.seat(query.circle)
     if not (found := await messages(reader, await reader.db.rows(ENTRIES_AT, seat.id, [query.seq]))):
         raise _no_such_seq(seat)
-    return found[0] | UNTRUSTED
+    return {**found[0], "trust": UNTRUSTED}
 
 
-async def news(reader: Reader, query: News) -> Json:
+@answers(News)
+async def news(reader: Reader, query: News) -> NewsList:
     rooms = [reader.seats[id_] for id_ in reader.circles_with(Right.READ) if reader.seats[id_].found][
         : limits.PAGE_ITEMS
     ]
     after = [query.after.get(room.id, room.head) for room in rooms]
     rows = await reader.db.rows(POSTS_BY_OTHERS, reader.me.id, [room.id for room in rooms], after)
     counted = {row.pop("circle"): row for row in rows}
-    return {"rooms": [{"id": room.id, "name": room.name, "head": room.head} | counted[room.id] for room in rooms]}
+    lines = [{"id": room.id, "name": room.name, "head": room.head} | counted[room.id] for room in rooms]
+    return {"rooms": rows_as(RoomNews, lines)}
 
 
-async def export_page(reader: Reader, query: ExportPage) -> Json:
+@answers(ExportPage)
+async def export_page(reader: Reader, query: ExportPage) -> ExportedLines:
     seat = reader.seat(query.circle)
     up_to = seat.head if query.up_to is None else query.up_to
     if 0 < up_to < seat.reads_from:  # without the entry of the sharing, nothing would explain what is withheld
         raise Refusal(Code.CONFLICT, f"Your share begins at seq {seat.reads_from}. Export the log at least that far.")
     # Quoting the lines for the reply can double them.
-    rows = await reader.db.rows(EXPORT_PAGE, seat.id, query.after, up_to, EXPORT_ROWS, limits.PAGE_BYTES // 2)
+    rows = await reader.db.rows(EXPORT_PAGE, seat.id, query.after, up_to, limits.EXPORT_ROWS, limits.PAGE_BYTES // 2)
     if rows and up_to < seat.head and await reader.db.value(ERASED_AFTER, seat.id, up_to, query.after, rows[-1]["seq"]):
         raise Refusal(Code.CONFLICT, "Content was erased while the log was being read. Run this again.")
     return {
@@ -86,14 +105,14 @@ def why_withheld(row: Json) -> str:
     return BEFORE_SHARING if row["before_sharing"] else "quarantined" if row["quarantined"] else "erased"
 
 
-async def messages(reader: Reader, rows: list[Json]) -> list[Json]:
+async def messages(reader: Reader, rows: list[Json]) -> list[LogMessage]:
     """Rows of an entry and its words, as readers see them: with names for ids, and one text as the body."""
     entries = [loads(row["entry"]) for row in rows]
     names = await reader.names(id_ for entry in entries for id_ in (entry["actor"], *_addressees(entry["data"])))
     return [message(entry, row, names) for entry, row in zip(entries, rows, strict=True)]
 
 
-def message(entry: Json, row: Json, names: Names) -> Json:
+def message(entry: Json, row: Json, names: Names) -> LogMessage:
     data = entry["data"]
     details = {name: data[name] for name in DETAILS if name in data}
     if entry["kind"] == "circle.set":
@@ -104,7 +123,8 @@ def message(entry: Json, row: Json, names: Names) -> Json:
         details["to"] = to
     kind = entry["kind"].removeprefix(POST)
     author, body = names.of(entry["actor"], entry["circle"]), _body(loads(row["words"] or "{}"))
-    return {"seq": entry["seq"], "at": entry["at"], "kind": kind, "author": author, **details, "body": body}
+    line = {"seq": entry["seq"], "at": entry["at"], "kind": kind, "author": author, **details, "body": body}
+    return cast(LogMessage, line)
 
 
 def _addressees(data: Json) -> list[str]:
@@ -125,7 +145,7 @@ def _body(words: Json) -> str | None:
     return next((words[field] for field in ("body", "title", "note", "name", "partner") if field in words), None)
 
 
-async def select(reader: Reader, seat: Seat, query: Read, backwards: bool) -> list[int]:
+async def select(reader: Reader, seat: Seat, query: Reading[AnyResult], backwards: bool) -> list[int]:
     """The seqs of the page, in the direction of reading, and one more if there is one."""
     after, before = query.after or 0, seat.head + 1 if query.before is None else min(query.before, seat.head + 1)
     bounds = (seat.id, chain_kind(query.kind), after, before, query.limit + 1, backwards)

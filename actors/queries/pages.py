@@ -1,19 +1,24 @@
 """Keeping results small enough for a client to take whole."""
 
 from collections.abc import Sequence
+from typing import TypeVar, cast
 
 from bus import limits
+from bus.contract.results import Paged
 from bus.wire import Json, dumps
 
 PAGE_CHARS = limits.RESULT_CHARS - 1_000  # leaves room for what surrounds a list
 HUMAN_PAGE_CHARS = limits.PAGE_BYTES // 4  # for operations that no agent has; a character can take four bytes
 
 
+T = TypeVar("T")
+
+
 def size(value: object) -> int:
     return len(dumps(value).decode())
 
 
-def fit(items: Sequence[Json], budget: int = PAGE_CHARS, at_least: int = 1) -> list[Json]:
+def fit(items: Sequence[T], budget: int = PAGE_CHARS, at_least: int = 1) -> list[T]:
     """As many of the first items as the budget allows."""
     for count, item in enumerate(items):
         budget -= size(item) + 1
@@ -22,13 +27,18 @@ def fit(items: Sequence[Json], budget: int = PAGE_CHARS, at_least: int = 1) -> l
     return list(items)
 
 
-def page(name: str, items: Sequence[Json], offset: int, total: int, budget: int = PAGE_CHARS) -> Json:
+def page(items: Sequence[T], offset: int, total: int, budget: int = PAGE_CHARS) -> tuple[list[T], Paged]:
     """A page of a list whose cursor is an offset. `items` starts at that offset."""
     shown = fit(items[: limits.PAGE_ITEMS], budget)
     end = offset + len(shown)
-    return {name: shown, "total": total, "next": str(end) if end < total else None}
+    return shown, Paged(total=total, next=str(end) if end < total else None)
 
 
 def total_of(rows: list[Json]) -> int:
     """Take out the `total` column that a paged statement repeats on every row."""
     return max([row.pop("total") for row in rows], default=0)
+
+
+def rows_as(shape: type[T], rows: list[Json]) -> list[T]:
+    """Rows whose columns are the fields of a result. The tests check every result against its type."""
+    return cast(list[T], rows)

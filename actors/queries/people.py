@@ -1,10 +1,12 @@
 """Reading who is where: circles, members, roles, identities, tenants and machines."""
 
 from collections import Counter, defaultdict
+from typing import Literal
 
 from actors.directory.issuing import require_admin
-from actors.queries.pages import page, total_of
+from actors.queries.pages import page, rows_as, total_of
 from actors.queries.reader import Reader
+from actors.queries.registry import answers
 from actors.rules.model.state import Member
 from actors.runtime.announce import who_listens
 from actors.store.statements import (
@@ -19,23 +21,31 @@ from actors.store.statements import (
 )
 from bus import limits
 from bus.access.identity import Kind
-from bus.contract.browsers import Account
-from bus.contract.circles import ListCircles, ListRoles, Members
-from bus.contract.directory import ListIdentities, ListTenants
-from bus.contract.machines import ListMachines, Ping
+from bus.contract.browsers import Account, OwnAccount
+from bus.contract.circles import (
+    CircleLine,
+    CircleList,
+    ListCircles,
+    ListRoles,
+    MemberLine,
+    MemberList,
+    Members,
+    RoleLine,
+    RoleList,
+)
+from bus.contract.directory import IdentityLine, IdentityList, ListIdentities, ListTenants, TenantLine, TenantList
+from bus.contract.machines import FindPingTarget, ListMachines, MachineLine, MachineList, PingTarget
 from bus.contract.tasks import State
 from bus.refusals import Code, Refusal
-from bus.wire import Json
-
-LISTED_CIRCLES = 20  # per identity
 
 
-async def members(reader: Reader, query: Members) -> Json:
+@answers(Members)
+async def members(reader: Reader, query: Members) -> MemberList:
     circle, offset = await reader.circle(query.circle), int(query.cursor or 0)
-    shown = sorted(circle.members.values(), key=lambda member: member.name)[offset : offset + limits.PAGE_ITEMS]
-    listeners = await who_listens(reader.bus, circle, (member.id for member in shown))
+    listed = sorted(circle.members.values(), key=lambda member: member.name)[offset : offset + limits.PAGE_ITEMS]
+    listeners = await who_listens(reader.bus, circle, (member.id for member in listed))
     claims = Counter(task.assignee for task in circle.open_tasks() if task.state is State.CLAIMED)
-    lines = [
+    lines: list[MemberLine] = [
         {
             "name": member.name,
             "kind": member.kind,
@@ -43,24 +53,26 @@ async def members(reader: Reader, query: Members) -> Json:
             "state": _state(reader, circle.id, member, claims[member.id]),
             "listening": member.id in listeners,
         }
-        for member in shown
+        for member in listed
     ]
-    return {"circle": circle.name} | page("members", lines, offset, len(circle.members))
+    shown, paged = page(lines, offset, len(circle.members))
+    return {"circle": circle.name, "members": shown, **paged}
 
 
-def _state(reader: Reader, circle: str, member: Member, claims: int) -> str:
+def _state(reader: Reader, circle: str, member: Member, claims: int) -> Literal["free", "working", "stopped"]:
     if member.kind is Kind.AGENT and reader.brakes.touch(member.id, [circle]):
         return "stopped"
     return "working" if claims else "free"
 
 
-async def list_roles(reader: Reader, query: ListRoles) -> Json:
+@answers(ListRoles)
+async def list_roles(reader: Reader, query: ListRoles) -> RoleList:
     circle = await reader.circle(query.circle)
-    roles = [
+    roles: list[RoleLine] = [
         {
             "name": role.name,
             "custom": role.id in circle.custom_roles,
-            "rights": role.rights,
+            "rights": sorted(role.rights),
             "holders": sorted(circle.members[id_].name for id_ in circle.holding(role.id)),
         }
         for role in circle.roles.values()
@@ -68,54 +80,68 @@ async def list_roles(reader: Reader, query: ListRoles) -> Json:
     return {"circle": circle.name, "roles": roles}
 
 
-async def list_circles(reader: Reader, query: ListCircles) -> Json:
+@answers(ListCircles)
+async def list_circles(reader: Reader, query: ListCircles) -> CircleList:
     offset = int(query.cursor or 0)
     seats = list(reader.seats.values())[offset : offset + limits.PAGE_ITEMS]
     counts = {row.pop("id"): row for row in await reader.db.rows(CIRCLE_COUNTS, [seat.id for seat in seats])}
-    lines = [
-        {"name": seat.name, "id": seat.id, "roles": [role.name for role in seat.roles], "rights": reader.rights(seat)}
-        | counts[seat.id]
-        | seat.marks
-        | {"head": seat.head, "settings": seat.policy}
+    lines: list[CircleLine] = [
+        {
+            **reader.own_circle(seat),
+            "members": counts[seat.id]["members"],
+            "agents": counts[seat.id]["agents"],
+            "open_tasks": counts[seat.id]["open_tasks"],
+            "head": seat.head,
+            "settings": seat.policy.settings,
+        }
         for seat in seats
     ]
-    return page("circles", lines, offset, len(reader.seats))
+    shown, paged = page(lines, offset, len(reader.seats))
+    return {"circles": shown, **paged}
 
 
-async def list_identities(reader: Reader, query: ListIdentities) -> Json:
+@answers(ListIdentities)
+async def list_identities(reader: Reader, query: ListIdentities) -> IdentityList:
     await require_admin(reader.db, reader.me)
     offset = int(query.cursor or 0)
     rows = await reader.db.rows(IDENTITY_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS, reader.now)
     total, shared = total_of(rows), defaultdict(list)
     for row in await reader.db.rows(MEMBERSHIPS, [row["id"] for row in rows], list(reader.seats)):
         shared[row["identity"]].append(reader.seats[row["circle"]].name)
-    lines = [row | {"circles": sorted(shared[row["id"]])[:LISTED_CIRCLES]} for row in rows]
-    return page("identities", lines, offset, total)
+    lines = [row | {"circles": sorted(shared[row["id"]])[: limits.LISTED_CIRCLES]} for row in rows]
+    shown, paged = page(rows_as(IdentityLine, lines), offset, total)
+    return {"identities": shown, **paged}
 
 
-async def list_tenants(reader: Reader, query: ListTenants) -> Json:
+@answers(ListTenants)
+async def list_tenants(reader: Reader, query: ListTenants) -> TenantList:
     [me] = await reader.db.rows(IDENTITY, reader.me.id)
     offset = int(query.cursor or 0)
     rows = await reader.db.rows(TENANT_PAGE, None if me["owner"] else reader.me.tenant, offset, limits.PAGE_ITEMS)
-    return page("tenants", rows, offset, total_of(rows))
+    shown, paged = page(rows_as(TenantLine, rows), offset, total_of(rows))
+    return {"tenants": shown, **paged}
 
 
-async def list_machines(reader: Reader, query: ListMachines) -> Json:
+@answers(ListMachines)
+async def list_machines(reader: Reader, query: ListMachines) -> MachineList:
     await require_admin(reader.db, reader.me)
     offset = int(query.cursor or 0)
     rows = await reader.db.rows(MACHINE_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS)
-    return page("machines", rows, offset, total_of(rows))
+    shown, paged = page(rows_as(MachineLine, rows), offset, total_of(rows))
+    return {"machines": shown, **paged}
 
 
-async def account(reader: Reader, _: Account) -> Json:
+@answers(Account)
+async def account(reader: Reader, _: Account) -> OwnAccount:
     """A webhook's URL is often its password, so only its host is given back."""
     [found] = await reader.db.rows(ACCOUNT, reader.me.id, reader.me.token, reader.now)
     if webhook := found["webhook"]:
         webhook["host"] = webhook.pop("url").split("/")[2].partition("?")[0].rpartition("@")[2]
-    return found
+    return OwnAccount(browsers=found["browsers"], webhook=webhook)
 
 
-async def ping_target(reader: Reader, query: Ping) -> Json:
+@answers(FindPingTarget)
+async def ping_target(reader: Reader, query: FindPingTarget) -> PingTarget:
     """What the door needs to ping an agent. You can ping yourself and those you share a circle with; an admin, all."""
     [me] = await reader.db.rows(IDENTITY, reader.me.id)
     agent = await reader.db.row(IDENTITY_NAMED, reader.me.tenant, query.identity)
@@ -125,4 +151,4 @@ async def ping_target(reader: Reader, query: Ping) -> Json:
     circles = {row["circle"]: reader.seats[row["circle"]].name for row in shared}
     running = {id_: name for id_, name in circles.items() if not reader.brakes.touch(agent["id"], [id_])}
     stopped = not running and reader.brakes.touch(agent["id"], circles)  # one stopped circle is not all
-    return agent | {"circles": running or circles, "stopped": stopped}
+    return PingTarget(id=agent["id"], has_token=agent["has_token"], stopped=stopped, circles=running or circles)

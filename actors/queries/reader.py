@@ -14,6 +14,7 @@ from actors.store.database import Sql
 from actors.store.statements import CIRCLES_WITH_OPEN_TASKS, NAMES, READ_AS_GUEST
 from bus.access.addressing import choose_circle
 from bus.access.identity import SYSTEM, Principal, Right
+from bus.contract.circles import OwnCircle
 from bus.transport.connection import Connection
 from bus.wire import Json
 
@@ -59,6 +60,11 @@ class Reader:
 
     def rights(self, seat: Seat) -> frozenset[Right]:
         return frozenset() if self.brakes.stop(self.me, seat.id) else rights.effective(self.me, seat.roles)
+
+    def own_circle(self, seat: Seat) -> OwnCircle:
+        roles = [role.name for role in seat.roles]
+        circle = OwnCircle(name=seat.name, id=seat.id, roles=roles, rights=sorted(self.rights(seat)))
+        return {**circle, **seat.marks}
 
     def seat(self, wanted: str | None) -> Seat:
         """The one circle meant, if the caller may read it."""

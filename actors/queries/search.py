@@ -5,38 +5,40 @@ import re
 from actors.queries.log import chain_kind, messages, read
 from actors.queries.pages import fit
 from actors.queries.reader import Reader
+from actors.queries.registry import answers
 from actors.store.circles import id_range
 from actors.store.search_terms import terms_of, text_of
 from actors.store.statements import ENTRIES_AT, SEARCH, SEARCH_FROM_THE_END, SPECS_BETWEEN
-from bus.contract.base import UNTRUSTED
-from bus.contract.posts import Read
+from bus import limits
+from bus.contract.posts import LogMessage, LogPage, Read, Reading
+from bus.contract.results import UNTRUSTED, AnyResult
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps, loads
 
 RARE_HITS = 1_000
-EXCERPT_CHARS = 240
 LAST_SEQ = 2**53
 PHRASE = re.compile(r'["“„]([^"“”„]+)["”“]')
 TASK_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){0,3}(-[0-9a-f]{12})?")
 
 
-async def read_or_search(reader: Reader, query: Read) -> Json:
+@answers(Read)
+async def read_or_search(reader: Reader, query: Read) -> LogPage:
     return await (search if query.query else read)(reader, query)
 
 
-async def search(reader: Reader, query: Read) -> Json:
+async def search(reader: Reader, query: Read) -> LogPage:
     """Newest first. Only one circle's seqs can be paged through."""
     hits = await find(reader, query, query.limit + 1)
     entries = fit(await _entries(reader, hits[: query.limit], query.query or ""))
-    more = len(entries) < len(hits)
-    if not more:
-        return {"entries": entries, "more": False} | UNTRUSTED
-    alone = len(reader.readable(query.circle)) == 1
-    onward = {"next": {"before": entries[-1]["seq"]}} if alone else {"notice": "For more, name a `circle`."}
-    return {"entries": entries, "more": True} | onward | UNTRUSTED
+    page: LogPage = {"entries": entries, "more": len(entries) < len(hits), "trust": UNTRUSTED}
+    if page["more"] and len(reader.readable(query.circle)) == 1:
+        page["next"] = {"before": entries[-1]["seq"]}
+    elif page["more"]:
+        page["notice"] = "For more, name a `circle`."
+    return page
 
 
-async def find(reader: Reader, query: Read, most: int) -> list[Json]:
+async def find(reader: Reader, query: Reading[AnyResult], most: int) -> list[Json]:
     """The circle and seq of each hit. A task whose id is the query comes last, as what names it is newer."""
     typed = query.query or ""
     if not (terms := terms_of(typed)):
@@ -58,22 +60,23 @@ def _phrases(typed: str) -> list[str]:
     return [r"(\s|\\[nt])+".join(map(re.escape, words)) for words in phrases if len(words) > 1]
 
 
-async def _entries(reader: Reader, hits: list[Json], typed: str) -> list[Json]:
+async def _entries(reader: Reader, hits: list[Json], typed: str) -> list[LogMessage]:
     found = {}
     for circle in {hit["circle"] for hit in hits}:
         rows = await reader.db.rows(ENTRIES_AT, circle, [hit["seq"] for hit in hits if hit["circle"] == circle])
         for row, entry in zip(rows, await messages(reader, rows), strict=True):
-            excerpt = excerpt_of(loads(row["words"]), entry["body"], typed)
-            found[circle, entry["seq"]] = {"circle": reader.seats[circle].name} | entry | excerpt
+            mark_as_hit(entry, reader.seats[circle].name, loads(row["words"]), typed)
+            found[circle, entry["seq"]] = entry
     return [found[hit["circle"], hit["seq"]] for hit in hits]
 
 
-def excerpt_of(words: Json, body: str | None, typed: str) -> Json:
-    """Nothing if the entry's body already shows all of its text."""
-    if (text := text_of(words)) in (body or ""):
-        return {}
-    text = text.removeprefix(body or "")
+def mark_as_hit(entry: LogMessage, circle: str, words: Json, typed: str) -> None:
+    """Add its circle; and an excerpt, unless its body already shows all of its text."""
+    entry["circle"], body = circle, entry["body"] or ""
+    if (text := text_of(words)) in body:
+        return
+    text = text.removeprefix(body)
     first = re.search("|".join(re.escape(word.strip('"“”„')) for word in typed.split()), text, re.IGNORECASE)
-    start = max((first.start() if first else 0) - EXCERPT_CHARS // 3, 0)
-    end = start + EXCERPT_CHARS
-    return {"excerpt": "…"[: bool(start)] + " ".join(text[start:end].split()) + "…"[: end < len(text)]}
+    start = max((first.start() if first else 0) - limits.EXCERPT_CHARS // 3, 0)
+    end = start + limits.EXCERPT_CHARS
+    entry["excerpt"] = "…"[: bool(start)] + " ".join(text[start:end].split()) + "…"[: end < len(text)]

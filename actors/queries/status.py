@@ -1,9 +1,13 @@
 """Everything that an agent needs to resume from nothing, in one result."""
 
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
 from actors.queries import reservations
 from actors.queries.guardrails import quota_left
 from actors.queries.pages import PAGE_CHARS, fit, total_of
 from actors.queries.reader import Reader
+from actors.queries.registry import answers
 from actors.queries.tasks import summaries
 from actors.rules.model import sides
 from actors.rules.model.state import Circle, Task
@@ -12,55 +16,80 @@ from actors.store.circles import load_words
 from actors.store.statements import ASKS_BY, IDENTITY, INBOX_COUNTS
 from bus import limits
 from bus.access.identity import Kind, Right
-from bus.contract.base import UNTRUSTED
-from bus.contract.circles import Status
+from bus.contract.circles import OpenAsk, OwnCircle, OwnStatus, Status
+from bus.contract.results import UNTRUSTED
 from bus.contract.tasks import State
 from bus.pointers import Reason
-from bus.wire import Json
+from bus.wire import stamp
 
-LISTED = 20
-PREVIEW_CHARS = 200
+T = TypeVar("T")
+LISTS = 7  # in a status; each gets an equal part of the result
 
 
-async def status(reader: Reader, _: Status) -> Json:
-    readable = reader.circles_with(Right.READ)
-    lists = {"circles": (await _circles(reader), len(reader.seats)), "open_asks": await _open_asks(reader, readable)}
-    for name, tasks in _my_tasks(reader.me.id, await reader.circles_at_work(readable)).items():
-        lists[name] = await summaries(reader, tasks[:LISTED]), len(tasks)
+@answers(Status)
+async def status(reader: Reader, _: Status) -> OwnStatus:
+    readable, left = reader.circles_with(Right.READ), {}
+
+    def listed(name: str, items: list[T], total: int) -> list[T]:
+        shown = fit(items, PAGE_CHARS // LISTS, at_least=0)
+        if total > len(shown):
+            left[name] = total - len(shown)
+        return shown
+
+    tasks = {
+        name: listed(name, await summaries(reader, mine[: limits.STATUS_ITEMS]), len(mine))
+        for name, mine in _my_tasks(reader.me.id, await reader.circles_at_work(readable)).items()
+    }
     reserved = await reservations.live(reader, readable, mine=True)
-    lists["reservations"] = reserved[:LISTED], len(reserved)
-    shown = {name: fit(items, PAGE_CHARS // len(lists), at_least=0) for name, (items, _) in lists.items()}
-    left = {name: total - len(shown[name]) for name, (_, total) in lists.items() if total > len(shown[name])}
     [identity] = await reader.db.rows(IDENTITY, reader.me.id)
     [counts] = await reader.db.rows(INBOX_COUNTS, reader.me.id, reader.stopped)
-    me = {"name": reader.me.name, "kind": reader.me.kind, "tenant": identity["tenant"]}
-    me |= {rank: True for rank in ("admin", "owner") if identity[rank]}
-    inbox = {"pointers": counts["total"]} | ({"dropped": counts["dropped"]} if counts["dropped"] else {})
-    return me | {"now": reader.now} | shown | inbox | ({"left": left} if left else {}) | UNTRUSTED
+    result: OwnStatus = {
+        "name": reader.me.name,
+        "kind": reader.me.kind,
+        "tenant": identity["tenant"],
+        "now": stamp(reader.now),
+        "circles": listed("circles", await _circles(reader), len(reader.seats)),
+        "open_asks": listed("open_asks", *await _open_asks(reader, readable)),
+        "claims": tasks["claims"],
+        "assigned": tasks["assigned"],
+        "reviews_due": tasks["reviews_due"],
+        "requested": tasks["requested"],
+        "reservations": listed("reservations", reserved[: limits.STATUS_ITEMS], len(reserved)),
+        "pointers": counts["total"],
+        "trust": UNTRUSTED,
+    }
+    if identity["admin"]:
+        result["admin"] = True
+    if identity["owner"]:
+        result["owner"] = True
+    if counts["dropped"]:
+        result["dropped"] = counts["dropped"]
+    return result | {"left": left} if left else result
 
 
-def preview(words: Json | None) -> str | None:
+def preview(words: Mapping[str, Any] | None) -> str | None:
     if words is None:
         return None
     body: str = words.get("body") or words["note"]
-    return body if len(body) <= PREVIEW_CHARS else body[: PREVIEW_CHARS - 1] + "…"
+    return body if len(body) <= limits.PREVIEW_CHARS else body[: limits.PREVIEW_CHARS - 1] + "…"
 
 
-async def _circles(reader: Reader) -> list[Json]:
+async def _circles(reader: Reader) -> list[OwnCircle]:
     seats, stopped = list(reader.seats.values())[: limits.PAGE_ITEMS], reader.stopped
     quotas = await quota_left(reader, seats) if reader.me.kind is Kind.AGENT else {}
-    return [
-        {"name": seat.name, "id": seat.id, "roles": [role.name for role in seat.roles], "rights": reader.rights(seat)}
-        | seat.marks
-        | ({"stopped": True} if seat.id in stopped else {"quota_left": quotas[seat.id]} if quotas else {})
-        for seat in seats
-    ]
+    circles = [reader.own_circle(seat) for seat in seats]
+    for circle in circles:
+        if circle["id"] in stopped:
+            circle["stopped"] = True
+        elif quotas:
+            circle["quota_left"] = quotas[circle["id"]]
+    return circles
 
 
-async def _open_asks(reader: Reader, among: list[str]) -> tuple[list[Json], int]:
-    rows = await reader.db.rows(ASKS_BY, reader.me.id, among, LISTED)
+async def _open_asks(reader: Reader, among: list[str]) -> tuple[list[OpenAsk], int]:
+    rows = await reader.db.rows(ASKS_BY, reader.me.id, among, limits.STATUS_ITEMS)
     words = await load_words(reader.db, [(row["circle"], row["seq"]) for row in rows])
-    asks = [
+    asks: list[OpenAsk] = [
         {
             "circle": reader.seats[row["circle"]].name,
             "seq": row["seq"],

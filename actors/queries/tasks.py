@@ -1,33 +1,54 @@
 """Reading tasks."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from actors.chain import kinds
 from actors.chain.words import Note
 from actors.queries.log import messages
 from actors.queries.pages import PAGE_CHARS, fit, size, total_of
 from actors.queries.reader import Reader
+from actors.queries.registry import answers
 from actors.rules.model.state import Circle, Task, only_task
 from actors.rules.tasks import duties
 from actors.store.circles import TASK, id_range, load_circles, load_words
 from actors.store.statements import ARTIFACTS_CITED, TASK_HISTORY, TASK_PAGE, TASKS_BETWEEN
-from bus.contract.base import UNTRUSTED
+from bus import limits
+from bus.contract.posts import LogMessage
+from bus.contract.results import UNTRUSTED
 from bus.contract.sharing import BEFORE_SHARING
-from bus.contract.tasks import OPEN_STATES, GetSpec, GetTask, GetTaskInContext, ListTasks, LocateTask, State
-from bus.wire import Json
+from bus.contract.tasks import (
+    OPEN_STATES,
+    GetSpec,
+    GetTask,
+    GetTaskInContext,
+    Holdup,
+    ListTasks,
+    LocateTask,
+    SpecAtSeq,
+    State,
+    TaskInFull,
+    TaskLine,
+    TaskList,
+    TaskNote,
+    TaskPlace,
+    TaskSpec,
+    TaskStep,
+)
+from bus.wire import Json, stamp
 
-HISTORY = 30
-PARTIES = ("proposer", "requester", "assignee", "reviewer")
-PENDING = ("delegate", "endorser", "endorsed_for")  # shown only while a human has yet to decide
+PARTIES = ("proposer", "requester", "assignee", "reviewer", "delegate", "endorser", "endorsed_for")
 NOTED = {kind for kind, fact in kinds.KINDS.items() if fact.words is Note}
 
 
-async def locate_task(reader: Reader, query: LocateTask) -> Json:
+@answers(LocateTask)
+async def locate_task(reader: Reader, query: LocateTask) -> TaskPlace:
     circle, _ = await find_task(reader, list(reader.seats), query.task)
     return {"circle": circle}
 
 
-async def list_tasks(reader: Reader, query: ListTasks) -> Json:
+@answers(ListTasks)
+async def list_tasks(reader: Reader, query: ListTasks) -> TaskList:
     among = reader.readable(query.circle)
     circles = {circle.id: circle for circle in await reader.circles_at_work(among)}
     states = {"open": OPEN_STATES, "all": frozenset(State)}.get(query.state, frozenset([query.state]))
@@ -37,12 +58,18 @@ async def list_tasks(reader: Reader, query: ListTasks) -> Json:
     rows = await reader.db.rows(TASK_PAGE, among, list(states), *filters, cursor, query.limit)
     found = [(row["circle"], TASK.validate_python(row["task"])) for row in rows]
     lines = await summaries(reader, found)
-    shown = fit([line | _holdup(circles.get(id_), task) for line, (id_, task) in zip(lines, found, strict=True)])
+    shown = fit([_held_up(line, circles.get(id_), task) for line, (id_, task) in zip(lines, found, strict=True)])
     left = total_of(rows) - len(shown)
-    return {"tasks": shown, "left": left, "next": str(rows[len(shown) - 1]["position"]) if left else None, **UNTRUSTED}
+    return {
+        "tasks": shown,
+        "left": left,
+        "next": str(rows[len(shown) - 1]["position"]) if left else None,
+        "trust": UNTRUSTED,
+    }
 
 
-async def get_task(reader: Reader, query: GetTask) -> Json:
+@answers(GetTask)
+async def get_task(reader: Reader, query: GetTask) -> TaskInFull:
     return await in_full(reader, *await load_task(reader, query))
 
 
@@ -52,31 +79,40 @@ async def load_task(reader: Reader, query: GetTask | GetTaskInContext) -> tuple[
     return circle, task
 
 
-async def in_full(reader: Reader, circle: Circle, task: Task) -> Json:
+async def in_full(reader: Reader, circle: Circle, task: Task) -> TaskInFull:
     circle_id = circle.id
-    names = await reader.names(getattr(task, party) for party in (*PARTIES, *PENDING))
-    pending = [
-        party for party in PENDING if getattr(task, party) and (party == "delegate" or task.state is State.PROPOSED)
-    ]
+    names = await reader.names(getattr(task, party) for party in PARTIES)
     words = await load_words(reader.db, [(circle_id, task.spec_seq), (circle_id, task.submission or 0)])
-    rows = await reader.db.rows(TASK_HISTORY, task.id, HISTORY)
+    rows = await reader.db.rows(TASK_HISTORY, task.id, limits.TASK_STEPS)
     steps = (await messages(reader, rows))[::-1]
-    result = {
+    result: TaskInFull = {
         "task": task.id,
         "circle": reader.seats[circle_id].name,
         "state": task.state,
-        **_holdup(circle, task),
         "spec_hash": task.spec_hash,
-        "spec": words.get((circle_id, task.spec_seq)),
-        **{party: names.of(getattr(task, party), circle_id) for party in (*PARTIES, *pending)},
+        "spec": as_spec(words.get((circle_id, task.spec_seq))),
+        "proposer": names.of(task.proposer, circle_id),
+        "requester": names.of(task.requester, circle_id),
+        "assignee": names.of(task.assignee, circle_id),
+        "reviewer": names.of(task.reviewer, circle_id),
         "from_ask": task.from_ask,
         "terminal_ok": task.ok_hash == task.spec_hash,
-        "expires_at": task.expires_at,
+        "expires_at": stamp(task.expires_at) if task.expires_at else None,
         "rejections": task.rejections,
-        "history": [{name: step[name] for name in ("seq", "at", "kind", "author")} for step in steps],
+        "history": [
+            TaskStep(seq=each["seq"], at=each["at"], kind=each["kind"], author=each["author"]) for each in steps
+        ],
+        "evidence": None,
+        "notes": [],
         "earlier": total_of(rows) - len(steps),
-        **UNTRUSTED,
+        "trust": UNTRUSTED,
     }
+    result = {**result, **_holdup(circle, task)}
+    if task.delegate:
+        result["delegate"] = names.of(task.delegate, circle_id)
+    if task.endorser and task.state is State.PROPOSED:
+        result["endorser"] = names.of(task.endorser, circle_id)
+        result["endorsed_for"] = names.of(task.endorsed_for, circle_id)
     if task.spec_seq < reader.seats[circle_id].reads_from:
         result["withheld"] = BEFORE_SHARING
     if task.submission:
@@ -84,62 +120,73 @@ async def in_full(reader: Reader, circle: Circle, task: Task) -> Json:
         if cited := await reader.db.column(ARTIFACTS_CITED, circle_id, task.submission):
             result["cites"] = cited
     evidence = words.get((circle_id, task.submission or 0), {}).get("evidence")
-    return _with_what_fits(result, evidence, task.submission, steps)
+    return _with_what_fits(result, evidence, steps)
 
 
-async def get_spec(reader: Reader, query: GetSpec) -> Json:
+@answers(GetSpec)
+async def get_spec(reader: Reader, query: GetSpec) -> SpecAtSeq:
     place = reader.seat(query.circle).id, query.seq
     words = (await load_words(reader.db, [place])).get(place, {})
-    return {"spec": words if "nonce" in words else None, **UNTRUSTED}
+    return {"spec": as_spec(words), "trust": UNTRUSTED}
 
 
-async def summaries(reader: Reader, tasks: Sequence[tuple[str, Task]]) -> list[Json]:
+async def summaries(reader: Reader, tasks: Sequence[tuple[str, Task]]) -> list[TaskLine]:
     """One line about each task, given with its circle's id."""
     if not tasks:
         return []
     words = await load_words(reader.db, [(circle, task.spec_seq) for circle, task in tasks])
     names = await reader.names(id_ for _, task in tasks for id_ in (task.requester, task.assignee))
-    return [
-        {
-            "task": task.id,
-            "circle": reader.seats[circle].name,
-            "state": task.state,
-            "type": task.type,
-            "title": words.get((circle, task.spec_seq), {}).get("title"),
-            "requester": names.of(task.requester, circle),
-            "assignee": names.of(task.assignee, circle),
-            "since": task.since,
-        }
-        | ({"expires_at": task.expires_at} if task.expires_at else {})
-        for circle, task in tasks
-    ]
+    lines = []
+    for circle, task in tasks:
+        line = TaskLine(
+            task=task.id,
+            circle=reader.seats[circle].name,
+            state=task.state,
+            type=task.type,
+            title=words.get((circle, task.spec_seq), {}).get("title"),
+            requester=names.of(task.requester, circle),
+            assignee=names.of(task.assignee, circle),
+            since=stamp(task.since),
+        )
+        lines.append(line | {"expires_at": stamp(task.expires_at)} if task.expires_at else line)
+    return lines
 
 
-def _holdup(circle: Circle | None, task: Task) -> Json:
-    """What keeps an approved task from being claimed: predecessors' ids, or `terminal_ok`."""
+def _holdup(circle: Circle | None, task: Task) -> Holdup:
+    """What keeps an approved task from being claimed."""
     if circle is None or task.state not in duties.UNCLAIMED:
         return {}
     waits_for = [predecessor.id for predecessor in circle.unfinished(task.depends_on)]
     waits_for += ["terminal_ok"] if duties.lacks_ok(circle, task) else []
-    return {"ready": duties.claimable(circle, task)} | ({"waits_for": waits_for} if waits_for else {})
+    ready = duties.claimable(circle, task)
+    return {"ready": ready, "waits_for": waits_for} if waits_for else {"ready": ready}
 
 
-def _with_what_fits(result: Json, evidence: list[str] | None, submission: int | None, steps: list[Json]) -> Json:
+def _with_what_fits(result: TaskInFull, evidence: list[str] | None, steps: list[LogMessage]) -> TaskInFull:
     """Add evidence and the latest notes. What would make the result too long is named by its seq instead."""
     left_out = []
-    if size(result) + size(evidence) > PAGE_CHARS:
-        evidence, left_out = None, [submission]
+    if evidence and size(result) + size(evidence) > PAGE_CHARS:
+        evidence, left_out = None, [result["delivery"]]
     notes = [
-        {"seq": step["seq"], "kind": step["kind"], "author": step["author"], "note": step["body"]}
+        TaskNote(seq=step["seq"], kind=step["kind"], author=step["author"], note=step["body"])
         for step in reversed(steps)
         if step["kind"] in NOTED and step["body"]
     ]
     shown = fit(notes, PAGE_CHARS - size(result) - size(evidence), at_least=0)
     left_out += [note["seq"] for note in notes[len(shown) :]]
-    return result | {"evidence": evidence, "notes": shown[::-1]} | ({"left_out": left_out} if left_out else {})
+    result["evidence"], result["notes"] = evidence, shown[::-1]
+    return result | {"left_out": left_out} if left_out else result
 
 
 async def find_task(reader: Reader, among: list[str], ref: str) -> tuple[str, Task]:
     rows = await reader.db.rows(TASKS_BETWEEN, among, *id_range(ref))
     only_task([row["task"]["id"] for row in rows], ref)
     return rows[0]["circle"], TASK.validate_python(rows[0]["task"])
+
+
+def _held_up(line: TaskLine, circle: Circle | None, task: Task) -> TaskLine:
+    return {**line, **_holdup(circle, task)}
+
+
+def as_spec(words: Json | None) -> TaskSpec | None:
+    return cast(TaskSpec, words) if words and "nonce" in words else None

@@ -8,6 +8,7 @@ from actors.queries.board import version
 from actors.queries.guardrails import quarantined
 from actors.queries.pages import HUMAN_PAGE_CHARS, page, total_of
 from actors.queries.reader import Names, Reader
+from actors.queries.registry import answers
 from actors.queries.status import preview
 from actors.rules.model.state import Circle, Task
 from actors.rules.tasks.duties import duties, lost_predecessors
@@ -23,11 +24,11 @@ from actors.store.statements import (
 )
 from bus import limits
 from bus.access.identity import Kind, Right
-from bus.contract.base import UNTRUSTED
-from bus.contract.inbox import Group, Waiting
+from bus.contract.inbox import Group, HumanQueue, QueueItem, Waiting
+from bus.contract.results import UNTRUSTED
 from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
 from bus.refusals import Tried
-from bus.wire import Json
+from bus.wire import Json, stamp
 
 STANDING_STILL = (BROKEN, Reason.ASK, Reason.LOOP, Reason.QUARANTINE)
 BLOCKING = (*STANDING_STILL, Reason.TERMINAL_OK, Reason.STRANDED, Reason.DELEGATION)
@@ -55,7 +56,8 @@ class Item:
         return Group.BLOCKED if self.what in BLOCKING or self.blocks else Group.DECIDE
 
 
-async def waiting(reader: Reader, query: Waiting) -> Json:
+@answers(Waiting)
+async def waiting(reader: Reader, query: Waiting) -> HumanQueue:
     offset = int(query.cursor or 0)
     most = offset + query.limit
     offers, all_offers = ([], 0) if query.circle else await _offers(reader, most)
@@ -69,10 +71,11 @@ async def waiting(reader: Reader, query: Waiting) -> Json:
     counts.update(item.group for item in rest)
     items = [item for item in offers + asks + held + posts + rest if query.group in (None, item.group)]
     items.sort(key=lambda item: (_urgency(item) if query.triage else 0, item.since, item.seq))
-    shown = await _lines(reader, items[offset:most])
+    lines = await _lines(reader, items[offset:most])
     total = counts[query.group] if query.group else counts.total()
     groups = {group.value: counts[group] for group in Group}
-    return page("waiting", shown, offset, total, HUMAN_PAGE_CHARS) | {"groups": groups, "now": reader.now} | UNTRUSTED
+    shown, paged = page(lines, offset, total, HUMAN_PAGE_CHARS)
+    return {"waiting": shown, **paged, "groups": groups, "now": stamp(reader.now), "trust": UNTRUSTED}
 
 
 def _urgency(item: Item) -> tuple[int, bool]:
@@ -80,33 +83,38 @@ def _urgency(item: Item) -> tuple[int, bool]:
     return list(Group).index(item.group), item.what not in STANDING_STILL
 
 
-async def _lines(reader: Reader, items: list[Item]) -> list[Json]:
+async def _lines(reader: Reader, items: list[Item]) -> list[QueueItem]:
     seated = [item for item in items if item.what != OFFER]
     words = await load_words(reader.db, [(item.circle, item.seq) for item in seated])
     names = await reader.names(id_ for item in seated for id_ in item.who)
-    return [
-        {
-            "what": item.what,
-            "group": item.group,
-            **_where_and_who(item, names),
-            "since": item.since,
-            "seq": item.seq,
-            "task": item.task,
-            "text": item.text or _text(words.get((item.circle, item.seq))),
-            "blocks": item.blocks[:10],
-            "version": item.version or str(item.seq),
-        }
-        | ({"pointers": item.pointers} if item.pointers else {})
-        | ({"keeps": item.keeps} if item.keeps is not None else {})
-        for item in items
-    ]
+    return [_line(item, *_where_and_who(item, names), words.get((item.circle, item.seq))) for item in items]
 
 
-def _where_and_who(item: Item, names: Names) -> Json:
+def _line(item: Item, circle: str, who: str, words: Json | None) -> QueueItem:
+    line = QueueItem(
+        what=item.what,
+        group=item.group,
+        circle=circle,
+        who=who,
+        since=stamp(item.since),
+        seq=item.seq,
+        task=item.task,
+        text=item.text or _text(words),
+        blocks=list(item.blocks[:10]),
+        version=item.version or str(item.seq),
+    )
+    if item.pointers:
+        line["pointers"] = list(item.pointers)
+    if item.keeps is not None:
+        line["keeps"] = list(item.keeps)
+    return line
+
+
+def _where_and_who(item: Item, names: Names) -> tuple[str, str]:
     if item.what == OFFER:
-        return {"circle": item.circle, "who": item.who[0]}
+        return item.circle, item.who[0]
     who = sorted(names.of(id_, item.circle) or "" for id_ in item.who)
-    return {"circle": names.reader.seats[item.circle].name, "who": ", ".join(who)}
+    return names.reader.seats[item.circle].name, ", ".join(who)
 
 
 async def _offers(reader: Reader, most: int) -> tuple[list[Item], int]:
@@ -158,7 +166,14 @@ def _who_waits(circle: Circle, task: Task) -> str:
 async def _quarantine(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
     rows, total = await quarantined(reader, among, 0, most)
     items = [
-        Item(Reason.QUARANTINE, row["circle"], (row["author"],), row["since"], row["seq"], text=preview(row))
+        Item(
+            Reason.QUARANTINE,
+            row["circle"],
+            (row["author"] or "",),
+            datetime.fromisoformat(row["since"]),
+            row["seq"],
+            text=preview(row),
+        )
         for row in rows
     ]
     return items, total

@@ -1,24 +1,21 @@
 """Artifacts: every write to a name is a new version, and evidence can cite one."""
 
-import re
-from collections.abc import Iterable
+from typing import cast
 
 from actors.chain import kinds
 from actors.chain.words import Artifact
 from actors.rules.guards import quarantine
 from actors.rules.guards.secret_scan import scan
 from actors.rules.model import sides
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn, Version
 from bus.access.identity import Right
-from bus.contract.artifacts import ARTIFACT_NAME, PutArtifact, fold_artifact_name
+from bus.contract.artifacts import PutArtifact, SavedArtifact, citations
 from bus.refusals import Code, Refusal
-from bus.wire import Json
-
-CITATION = re.compile(rf"(?<!\w)({ARTIFACT_NAME.pattern})@(\d{{1,9}})(?!\w|\.\d)")
-CITATIONS = 50
 
 
-def put(turn: Turn, cmd: PutArtifact) -> Json:
+@rule(PutArtifact)
+def put(turn: Turn, cmd: PutArtifact) -> SavedArtifact:
     turn.require(Right.ARTIFACT)
     versions = _versions(turn, cmd.name)
     if versions and not _any_readable(turn, versions):
@@ -33,12 +30,7 @@ def put(turn: Turn, cmd: PutArtifact) -> Json:
     id_, secrets = versions[1].artifact if versions else turn.new_id(), scan(cmd.content)
     fact = kinds.ArtifactPut(artifact=id_, version=last + 1, type=cmd.type, quarantined=secrets or None)
     seq = turn.record(fact, Artifact(name=cmd.name, content=cmd.content))
-    return {"seq": seq, "version": fact.version} | quarantine.hold(turn, secrets)
-
-
-def citations(texts: Iterable[str]) -> list[tuple[str, int]]:
-    found = ((fold_artifact_name(name), int(version)) for text in texts for name, version in CITATION.findall(text))
-    return list(dict.fromkeys(found))[:CITATIONS]
+    return cast(SavedArtifact, {"seq": seq, "version": fact.version, **quarantine.hold(turn, secrets)})
 
 
 def cited(turn: Turn, evidence: list[str]) -> list[int]:

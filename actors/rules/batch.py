@@ -96,7 +96,7 @@ class Batch:
         try:
             if receipt := self.known.retried(order.key):
                 return receipt
-            result = decide(turn, order.command) | told(turn, self.brakes)
+            result = {**decide(turn, order.command), **told(turn, self.brakes)}
         except Refusal as refusal:
             self._record(order, refusal)
             raise

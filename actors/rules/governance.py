@@ -1,36 +1,40 @@
 """From a tension to an adopted proposal. Every pointer about one is at the tension's seq, and ends with it."""
 
+from typing import cast
+
 from actors.chain import kinds
 from actors.chain.words import Change, noted
 from actors.rules import roles
 from actors.rules.model import sides
+from actors.rules.model.registry import rule
 from actors.rules.model.rights import LEAD_LINK
 from actors.rules.model.state import Tension
 from actors.rules.model.turn import Turn, Void
 from actors.rules.posts import open_asks_go_to
 from bus import limits
 from bus.access.identity import HUMAN_ONLY, Right
-from bus.contract.circles import DefineRole, EndRole, SetCircle
-from bus.contract.governance import AdoptProposal, DropTension, Govern, WithdrawObjection
+from bus.contract.circles import DefineRole, EndedRole, EndRole, RoleRights, SetCircle, SettingsNow
+from bus.contract.governance import Adoption, AdoptProposal, DropTension, Govern, TensionNow, WithdrawObjection
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal, listing
-from bus.wire import Json, stamp
+from bus.wire import stamp
 
 
-def govern(turn: Turn, cmd: Govern) -> Json:
+@rule(Govern)
+def govern(turn: Turn, cmd: Govern) -> TensionNow:
     turn.require(Right.GOVERN)
     return {"tension": raise_tension, "propose": propose, "object": object_, "withdraw": withdraw}[cmd.action](
         turn, cmd
     )
 
 
-def raise_tension(turn: Turn, cmd: Govern) -> Json:
+def raise_tension(turn: Turn, cmd: Govern) -> TensionNow:
     seq = _raise(turn, cmd).seq
     turn.point(open_asks_go_to(turn.circle, turn.actor), Reason.TENSION)
     return {"tension": seq}
 
 
-def propose(turn: Turn, cmd: Govern) -> Json:
+def propose(turn: Turn, cmd: Govern) -> TensionNow:
     """A new proposal takes the place of the last, and starts the consent period again. Objections stand."""
     tension = _raise(turn, cmd) if cmd.tension is None else _runs(turn, _open(turn, cmd.tension))
     if beyond := sorted(HUMAN_ONLY & set(cmd.rights or ())):
@@ -48,10 +52,10 @@ def propose(turn: Turn, cmd: Govern) -> Json:
     turn.point(members, Reason.PROPOSAL, seq=tension.seq)
     proposal = turn.circle.tensions[tension.seq].proposal
     assert proposal
-    return {"tension": tension.seq, "proposal_hash": proposal.hash, "consent_ends_at": proposal.consent_ends_at}
+    return {"tension": tension.seq, "proposal_hash": proposal.hash, "consent_ends_at": stamp(proposal.consent_ends_at)}
 
 
-def object_(turn: Turn, cmd: Govern) -> Json:
+def object_(turn: Turn, cmd: Govern) -> TensionNow:
     if not (proposal := (tension := _open(turn, cmd.tension)).proposal):
         raise Refusal(Code.WRONG_STATE, "This tension has no proposal to object to. Post a note instead.")
     _require_seen(tension, cmd.proposal_hash)
@@ -62,7 +66,7 @@ def object_(turn: Turn, cmd: Govern) -> Json:
     return {"tension": tension.seq, "objections": len(turn.circle.objectors(tension.seq))}
 
 
-def withdraw(turn: Turn, cmd: Govern) -> Json:
+def withdraw(turn: Turn, cmd: Govern) -> TensionNow:
     """Your objection if you have one, or else the tension. Only its author can take an objection back."""
     tension = _open(turn, cmd.tension)
     if turn.actor in tension.objections:
@@ -71,14 +75,15 @@ def withdraw(turn: Turn, cmd: Govern) -> Json:
     return {"tension": tension.seq, "withdrawn": "tension"}
 
 
-def withdraw_objection(turn: Turn, cmd: WithdrawObjection) -> Json:
+@rule(WithdrawObjection)
+def withdraw_objection(turn: Turn, cmd: WithdrawObjection) -> TensionNow:
     turn.require(Right.GOVERN)
     if (tension := _open(turn, cmd.tension)).objections.get(turn.actor) != cmd.objection:
         raise Refusal(Code.STALE_SPEC, "That objection of yours no longer stands, so nothing was withdrawn.")
     return _take_back(turn, tension, None)
 
 
-def _take_back(turn: Turn, tension: Tension, reason: str | None) -> Json:
+def _take_back(turn: Turn, tension: Tension, reason: str | None) -> TensionNow:
     turn.record(kinds.ObjectionWithdrawn(tension=tension.seq), noted(reason))
     turn.void(Void(identity=turn.actor, seq=tension.seq))
     if not turn.circle.objectors(tension.seq):
@@ -86,7 +91,8 @@ def _take_back(turn: Turn, tension: Tension, reason: str | None) -> Json:
     return {"tension": tension.seq, "withdrawn": "objection"}
 
 
-def drop(turn: Turn, cmd: DropTension) -> Json:
+@rule(DropTension)
+def drop(turn: Turn, cmd: DropTension) -> TensionNow:
     turn.require(Right.MANAGE)
     tension = _open(turn, cmd.tension)
     if sides.of(turn.circle, turn.actor) != turn.circle.tenant:  # the host adopts proposals, so it may decline any
@@ -96,7 +102,8 @@ def drop(turn: Turn, cmd: DropTension) -> Json:
     return {"tension": cmd.tension, "state": "dropped"}
 
 
-def adopt(turn: Turn, cmd: AdoptProposal) -> Json:
+@rule(AdoptProposal)
+def adopt(turn: Turn, cmd: AdoptProposal) -> Adoption:
     turn.require(Right.MANAGE)
     sides.require_host(turn.circle, turn.actor, "adopt a proposal")
     circle, proposal = turn.circle, (tension := _open(turn, cmd.tension)).proposal
@@ -113,10 +120,11 @@ def adopt(turn: Turn, cmd: AdoptProposal) -> Json:
         id_ for id_ in circle.members if circle.may(id_, Right.RECORD) and id_ not in circle.holding(LEAD_LINK)
     ]
     turn.point([proposal.by, tension.by, *recorders], Reason.ADOPTED)
-    return {"tension": tension.seq, "state": "adopted"} | _apply(turn, Change(**turn.lookup.words[proposal.seq]))
+    applied = _apply(turn, Change(**turn.lookup.words[proposal.seq]))
+    return cast(Adoption, {"tension": tension.seq, "state": "adopted", **applied})
 
 
-def _apply(turn: Turn, change: Change) -> Json:
+def _apply(turn: Turn, change: Change) -> SettingsNow | RoleRights | EndedRole:
     """By the rules that the Lead Link's own commands run, so a proposal can do nothing that they could not."""
     if change.role is None:
         return roles.set_circle(turn, SetCircle.parse(change.policy))

@@ -6,18 +6,19 @@ from actors.chain.words import Named, Tenants
 from actors.rules import posts
 from actors.rules.copies import copies_of
 from actors.rules.model import sides
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn, Void
 from bus import limits
 from bus.access.identity import Right
-from bus.contract.guardrails import EraseContent, ExpireQuarantine, ReleaseContent
+from bus.contract.guardrails import EraseContent, Erasure, ExpireQuarantine, KnownCopy, ReleaseContent
+from bus.contract.posts import Reached
+from bus.contract.results import Nothing
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
-
-NAMED_COPIES = 100
 
 
-def release(turn: Turn, cmd: ReleaseContent) -> Json:
+@rule(ReleaseContent)
+def release(turn: Turn, cmd: ReleaseContent) -> Reached:
     turn.require(Right.MODERATE)
     if not turn.lookup.quarantined(cmd.seq):
         raise Refusal(Code.WRONG_STATE, f"Seq {cmd.seq} is not in quarantine: it was released or erased, or never was.")
@@ -26,10 +27,11 @@ def release(turn: Turn, cmd: ReleaseContent) -> Json:
     turn.record(kinds.ContentReleased(seq=cmd.seq))
     turn.void(Void(seq=cmd.seq, reason=Reason.QUARANTINE))
     recipients = posts.deliver(turn, entry, entry.fact) if isinstance(entry.fact, kinds.Posted) else []
-    return {"seq": cmd.seq} | posts.reached(recipients)
+    return posts.reached(cmd.seq, recipients)
 
 
-def erase(turn: Turn, cmd: EraseContent) -> Json:
+@rule(EraseContent)
+def erase(turn: Turn, cmd: EraseContent) -> Erasure:
     """Erases only what belongs to the caller's side. The result names what may still hold the same words."""
     turn.require(Right.MODERATE)
     entries, stored = turn.lookup.entries, turn.lookup.stored
@@ -37,9 +39,12 @@ def erase(turn: Turn, cmd: EraseContent) -> Json:
     related = [seq for seq in sorted(named | copies_of(named, entries)) if seq in stored]
     erased = [seq for seq in related if _is_own(turn, entries[seq]) and (cmd.copies or seq in named)]
     left = [entries[seq] for seq in sorted({*related} - {*erased}) if sides.reads(turn.circle, turn.actor, seq)]
-    copies = [_copy(turn, entry) for entry in left[:NAMED_COPIES]]
-    more = {"more_copies": len(left) - len(copies)} if len(left) > len(copies) else {}
-    return _erase(turn, erased, kinds.Why.MODERATION) | {"copies": copies} | more
+    copies = [_copy(turn, entry) for entry in left[: limits.NAMED_COPIES]]
+    _erase(turn, erased, kinds.Why.MODERATION)
+    result = Erasure(erased=erased, copies=copies)
+    if len(left) > len(copies):
+        result["more_copies"] = len(left) - len(copies)
+    return result
 
 
 def _named(turn: Turn, cmd: EraseContent) -> set[int]:
@@ -63,19 +68,22 @@ def _is_own(turn: Turn, entry: Entry) -> bool:
     return sides.owner(turn.circle, entry.actor, entry.seq) == sides.of(turn.circle, turn.actor)
 
 
-def _copy(turn: Turn, entry: Entry) -> Json:
-    task = {"task": entry.fact.task} if isinstance(entry.fact, kinds.TaskFact) else {}
-    return {"seq": entry.seq, "kind": entry.fact.kind.removeprefix("post."), **task, "yours": _is_own(turn, entry)}
+def _copy(turn: Turn, entry: Entry) -> KnownCopy:
+    copy = KnownCopy(seq=entry.seq, kind=entry.fact.kind.removeprefix("post."), yours=_is_own(turn, entry))
+    if isinstance(entry.fact, kinds.TaskFact):
+        copy["task"] = entry.fact.task
+    return copy
 
 
-def expire_quarantine(turn: Turn, cmd: ExpireQuarantine) -> Json:
-    return _erase(turn, [cmd.seq] if turn.lookup.quarantined(cmd.seq) else [], kinds.Why.QUARANTINE)
+@rule(ExpireQuarantine)
+def expire_quarantine(turn: Turn, cmd: ExpireQuarantine) -> Nothing:
+    _erase(turn, [cmd.seq] if turn.lookup.quarantined(cmd.seq) else [], kinds.Why.QUARANTINE)
+    return {}
 
 
-def _erase(turn: Turn, seqs: list[int], why: kinds.Why) -> Json:
+def _erase(turn: Turn, seqs: list[int], why: kinds.Why) -> None:
     for start in range(0, len(seqs), limits.ERASED_PER_ENTRY):
         turn.record(kinds.ContentErased(seqs=seqs[start : start + limits.ERASED_PER_ENTRY], why=why))
     for seq in seqs:
         if turn.lookup.stored[seq].task is None:  # a task's pointers are about the task, which is still there
             turn.void(Void(seq=seq))
-    return {"erased": seqs}

@@ -6,18 +6,19 @@ from actors.chain.words import Body
 from actors.rules.guards import loops, quarantine
 from actors.rules.guards.secret_scan import scan
 from actors.rules.model import blanks, sides
+from actors.rules.model.registry import rule
 from actors.rules.model.rights import LEAD_LINK
 from actors.rules.model.state import Circle, Member
 from actors.rules.model.turn import Turn, Void
 from bus import limits
 from bus.access.identity import HUMAN, Right
-from bus.contract.posts import Post, PostKind
+from bus.contract.posts import Post, PostKind, PostResult, Reached, Recipient
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 
-def post(turn: Turn, cmd: Post) -> Json:
+@rule(Post)
+def post(turn: Turn, cmd: Post) -> PostResult:
     turn.require(Right.POST)
     named, thread, replied_to = _named(turn, cmd), None, []
     if cmd.reply_to is not None:
@@ -30,7 +31,7 @@ def post(turn: Turn, cmd: Post) -> Json:
     entry = turn.links[-1].entry
     to_the_human = cmd.kind is PostKind.ASK and cmd.to == [HUMAN]  # the way out of a loop, whatever it replies to
     loops.watch(turn, cmd, named if to_the_human else [*replied_to, *named, *_audience(turn, entry, fact)])
-    return {"seq": seq} | reached([] if secrets else deliver(turn, entry, fact)) | quarantine.hold(turn, secrets)
+    return {**reached(seq, [] if secrets else deliver(turn, entry, fact)), **quarantine.hold(turn, secrets)}
 
 
 def deliver(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[Member]:
@@ -47,10 +48,13 @@ def deliver(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[Member]:
     return turn.point(audience, Reason(fact.kind.removeprefix("post.")), actor_too=True, seq=entry.seq)
 
 
-def reached(pointed: list[Member]) -> Json:
+def reached(seq: int, pointed: list[Member]) -> Reached:
     """An ask in a found room points at every member, and all their names would not fit into a result."""
-    shown = [{"name": each.name, "listening": blanks.listening(each.id)} for each in pointed[: limits.PAGE_ITEMS]]
-    return {"recipients": shown} | ({"more_recipients": left} if (left := len(pointed) - len(shown)) else {})
+    shown = [Recipient(name=each.name, listening=blanks.listening(each.id)) for each in pointed[: limits.PAGE_ITEMS]]
+    result = Reached(seq=seq, recipients=shown)
+    if left := len(pointed) - len(shown):
+        result["more_recipients"] = left
+    return result
 
 
 def find_post(turn: Turn, seq: int) -> tuple[Entry, kinds.Posted]:

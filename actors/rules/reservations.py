@@ -5,29 +5,39 @@ from collections.abc import Iterable, Sequence
 from actors.chain import kinds
 from actors.chain.words import Paths
 from actors.rules.model import blanks, sides
+from actors.rules.model.registry import rule
 from actors.rules.model.state import Reservation
 from actors.rules.model.turn import Nearby, Turn
 from bus import limits
 from bus.access.identity import Right
-from bus.contract.reservations import EndReservations, Reserve
+from bus.contract.reservations import EndReservations, OwnReservation, OwnReservations, ReleasedGlobs, Reserve
 from bus.contract.tasks import State
 from bus.refusals import Code, Refusal
 from bus.repos.globs import Matcher
-from bus.wire import Json, stamp
+from bus.wire import stamp
 
 
-def reserve(turn: Turn, cmd: Reserve) -> Json:
+@rule(Reserve)
+def reserve(turn: Turn, cmd: Reserve) -> OwnReservations:
     turn.require(Right.RESERVE)
-    result = {"reserve": _take, "renew": _renew, "release": _release}[cmd.action](turn, cmd)
-    held = [
-        {"paths": blanks.quote(mine.seq, "paths"), "shared": mine.shared, "expires_at": mine.expires_at}
-        | ({"task": mine.claim} if mine.claim else {})
-        for mine in _held_by(turn, turn.actor)
-    ]
-    return result | {"reservations": held}
+    result = OwnReservations(reservations=[])
+    match cmd.action:
+        case "reserve":
+            _take(turn, cmd)
+        case "renew":
+            _renew(turn, cmd)
+        case "release":
+            result["released"] = _release(turn, cmd)
+    for mine in _held_by(turn, turn.actor):
+        held = OwnReservation(
+            paths=blanks.quote(mine.seq, "paths"), shared=mine.shared, expires_at=stamp(mine.expires_at)
+        )
+        result["reservations"].append({**held, "task": mine.claim} if mine.claim else held)
+    return result
 
 
-def end_reservations(turn: Turn, cmd: EndReservations) -> Json:
+@rule(EndReservations)
+def end_reservations(turn: Turn, cmd: EndReservations) -> ReleasedGlobs:
     turn.require(Right.MODERATE)
     if theirs := _held_by(turn, turn.circle.member(cmd.identity).id):
         sides.require_own(turn.circle, turn.actor, theirs[0].holder, theirs[0].seq)
@@ -35,7 +45,7 @@ def end_reservations(turn: Turn, cmd: EndReservations) -> Json:
     return {"released": _count(theirs)}
 
 
-def _take(turn: Turn, cmd: Reserve) -> Json:
+def _take(turn: Turn, cmd: Reserve) -> None:
     claim = _own_claim(turn, cmd.task) if cmd.task else None
     _require_apart(turn, cmd)
     if clash := _clash_nearby(turn, cmd.paths, Matcher(), shared=cmd.shared):
@@ -46,10 +56,9 @@ def _take(turn: Turn, cmd: Reserve) -> Json:
     if _count(_live(turn)) + len(cmd.paths) > limits.RESERVED_GLOBS:
         raise Refusal(Code.BLOCKED, f"This circle has {limits.RESERVED_GLOBS} globs reserved. Try again later.")
     turn.record(kinds.PathsReserved(shared=cmd.shared, lasts_s=cmd.lasts_s, claim=claim), Paths(paths=cmd.paths))
-    return {}
 
 
-def _renew(turn: Turn, cmd: Reserve) -> Json:
+def _renew(turn: Turn, cmd: Reserve) -> None:
     if not (mine := _named(turn, cmd)):
         raise Refusal(Code.NOT_FOUND, "You hold no such reservation here; it may have run out. Reserve it again.")
     matcher = Matcher()
@@ -57,10 +66,9 @@ def _renew(turn: Turn, cmd: Reserve) -> Json:
         if clash := _clash_nearby(turn, each.paths, matcher, shared=each.shared):
             raise _held_nearby(turn, clash[1], "One of your paths", "renewed")
     turn.record(kinds.PathsRenewed(reservations=[each.seq for each in mine], lasts_s=cmd.lasts_s))
-    return {}
 
 
-def _release(turn: Turn, cmd: Reserve) -> Json:
+def _release(turn: Turn, cmd: Reserve) -> int:
     """What is left of a reservation is reserved anew, for the time that it had left."""
     if mine := _named(turn, cmd):
         turn.record(kinds.PathsReleased(reservations=[each.seq for each in mine]))
@@ -73,7 +81,7 @@ def _release(turn: Turn, cmd: Reserve) -> Json:
             fact = kinds.PathsReserved(shared=each.shared, lasts_s=left_s, claim=each.claim)
             turn.record(fact, Paths(paths=kept))
             released -= len(kept)
-    return {"released": released}
+    return released
 
 
 def _require_apart(turn: Turn, cmd: Reserve) -> None:

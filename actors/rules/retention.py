@@ -3,12 +3,13 @@
 from datetime import timedelta
 
 from actors.chain import kinds
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn
-from bus.contract.rooms import Sweep
-from bus.wire import Json
+from bus.contract.rooms import Sweep, Swept
 
 
-def sweep(turn: Turn, cmd: Sweep) -> Json:
+@rule(Sweep)
+def sweep(turn: Turn, cmd: Sweep) -> Swept:
     days, lookup = turn.circle.policy.retention_days, turn.lookup
     spared = lookup.open_posts | {task.from_ask for task in turn.circle.open_tasks()}
     entries = [lookup.entries[seq] for seq in cmd.seqs if seq in lookup.stored and seq not in spared]

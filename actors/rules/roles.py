@@ -5,14 +5,24 @@ from dataclasses import asdict
 from actors.chain import kinds
 from actors.chain.words import Named
 from actors.rules.model import sides
+from actors.rules.model.registry import rule
 from actors.rules.model.rights import BUILT_IN, LEAD_LINK, Role
 from actors.rules.model.state import Member, Policy
 from actors.rules.model.turn import Turn, Void
 from bus import limits
 from bus.access.identity import Kind, Principal, Right
-from bus.contract.circles import AssignRole, DefineRole, EndRole, SetCircle, UnassignRole
+from bus.contract.circles import (
+    AssignRole,
+    DefineRole,
+    EndedRole,
+    EndRole,
+    RoleRights,
+    RolesHeld,
+    SetCircle,
+    SettingsNow,
+    UnassignRole,
+)
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 
 def found(turn: Turn, founder: Principal) -> None:
@@ -20,7 +30,8 @@ def found(turn: Turn, founder: Principal) -> None:
     assign(turn, Member(founder.id, founder.name, founder.kind), BUILT_IN[LEAD_LINK])
 
 
-def set_circle(turn: Turn, cmd: SetCircle) -> Json:
+@rule(SetCircle)
+def set_circle(turn: Turn, cmd: SetCircle) -> SettingsNow:
     turn.require(Right.MANAGE)
     sides.require_host(turn.circle, turn.actor, "change this circle's settings")
     if cmd.terminal_ok is False and turn.circle.policy.terminal_ok and turn.caller.browser:
@@ -31,10 +42,11 @@ def set_circle(turn: Turn, cmd: SetCircle) -> Json:
     if changed := {name: value for name, value in wanted.items() if getattr(turn.circle.policy, name) != value}:
         reset = [name for name, value in changed.items() if value is None]
         turn.record(kinds.CircleSet.model_validate(changed | {"reset": reset or None}))
-    return {"circle": turn.circle.name, "settings": turn.circle.policy, "changed": bool(changed)}
+    return {"circle": turn.circle.name, "settings": turn.circle.policy.settings, "changed": bool(changed)}
 
 
-def define_role(turn: Turn, cmd: DefineRole) -> Json:
+@rule(DefineRole)
+def define_role(turn: Turn, cmd: DefineRole) -> RoleRights:
     turn.require(Right.MANAGE)
     sides.require_host(turn.circle, turn.actor, "define a role")
     require_custom(cmd.role)
@@ -46,7 +58,8 @@ def define_role(turn: Turn, cmd: DefineRole) -> Json:
     return {"role": cmd.role, "rights": rights}
 
 
-def end_role(turn: Turn, cmd: EndRole) -> Json:
+@rule(EndRole)
+def end_role(turn: Turn, cmd: EndRole) -> EndedRole:
     turn.require(Right.MANAGE)
     sides.require_host(turn.circle, turn.actor, "end a role")
     require_custom(cmd.role)
@@ -58,7 +71,8 @@ def end_role(turn: Turn, cmd: EndRole) -> Json:
     return {"role": role.name, "held_by": [holder.name for holder in holders]}
 
 
-def assign_role(turn: Turn, cmd: AssignRole) -> Json:
+@rule(AssignRole)
+def assign_role(turn: Turn, cmd: AssignRole) -> RolesHeld:
     turn.require(Right.MANAGE)
     circle, role = turn.circle, turn.circle.role(cmd.role)
     name = _in_full(turn, cmd.identity)
@@ -73,7 +87,8 @@ def assign_role(turn: Turn, cmd: AssignRole) -> Json:
     return _roles_held(turn, member)
 
 
-def unassign_role(turn: Turn, cmd: UnassignRole) -> Json:
+@rule(UnassignRole)
+def unassign_role(turn: Turn, cmd: UnassignRole) -> RolesHeld:
     turn.require(Right.MANAGE)
     member = turn.circle.member(_in_full(turn, cmd.identity))
     if turn.circle.tenant_of(member.id) != turn.caller.tenant:
@@ -116,5 +131,5 @@ def _in_full(turn: Turn, name: str) -> str:
     return f"{name}@{sharing.partner if turn.caller.tenant == sharing.tenant else sharing.home}"
 
 
-def _roles_held(turn: Turn, member: Member) -> Json:
+def _roles_held(turn: Turn, member: Member) -> RolesHeld:
     return {"identity": member.name, "roles": [role.name for role in turn.circle.roles_of(member.id)]}

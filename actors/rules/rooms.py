@@ -3,20 +3,21 @@
 from actors.chain import kinds
 from actors.chain.words import Named
 from actors.rules import roles
+from actors.rules.model.registry import rule
 from actors.rules.model.rights import BUILT_IN, LEAD_LINK
 from actors.rules.model.state import Member
 from actors.rules.model.turn import Turn, Void
 from bus import limits
 from bus.access.identity import Kind
-from bus.contract.base import Command
+from bus.contract.base import AnyCommand
 from bus.contract.circles import UnassignRole
 from bus.contract.guardrails import EraseContent
 from bus.contract.machines import ReportAttempt, Touch
-from bus.contract.rooms import CloseRoom, Enter, LapseMembers, Leave
+from bus.contract.results import Nothing
+from bus.contract.rooms import CloseRoom, Departure, Enter, LapseMembers, Leave
 from bus.contract.tasks import ReviewTask, State
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 JOINS_AS = {Kind.AGENT: BUILT_IN["contributor"], Kind.HUMAN: BUILT_IN["guest"]}
 WHEN_CLOSED = (Enter, Leave, Touch, ReportAttempt, EraseContent, UnassignRole, ReviewTask)
@@ -32,7 +33,8 @@ def found(turn: Turn, admins: list[Member]) -> None:
     _seat(turn, admins)
 
 
-def enter(turn: Turn, cmd: Enter) -> Json:
+@rule(Enter)
+def enter(turn: Turn, cmd: Enter) -> Nothing:
     me = Member(turn.caller.id, turn.caller.name, turn.caller.kind)
     _seat(turn, [turn.lookup.identities[name] for name in cmd.admins])
     if me.id in turn.circle.members and not turn.meter(me.id).member_until_ms:
@@ -43,7 +45,8 @@ def enter(turn: Turn, cmd: Enter) -> Json:
     return {}
 
 
-def leave(turn: Turn, _: Leave) -> Json:
+@rule(Leave)
+def leave(turn: Turn, _: Leave) -> Departure:
     """A member with something open stays, so that it is still woken. The timers let it go once nothing is open."""
     if (meter := turn.meter(turn.actor)).member_until_ms:
         if _stays(turn, turn.actor):
@@ -53,14 +56,16 @@ def leave(turn: Turn, _: Leave) -> Json:
     return {"left": turn.actor not in turn.circle.members}
 
 
-def lapse(turn: Turn, cmd: LapseMembers) -> Json:
+@rule(LapseMembers)
+def lapse(turn: Turn, cmd: LapseMembers) -> Nothing:
     for identity, meter in turn.meters.items():
         if 0 < meter.member_until_ms <= min(cmd.until_ms, turn.now_ms) and not _stays(turn, identity):
             _end_membership(turn, identity)
     return {}
 
 
-def close(turn: Turn, cmd: CloseRoom) -> Json:
+@rule(CloseRoom)
+def close(turn: Turn, cmd: CloseRoom) -> Nothing:
     """What was delivered can still be signed off. All else that is open ends here."""
     if not turn.circle.closed:
         turn.record(kinds.CircleClosed(pull=cmd.pull))
@@ -76,7 +81,7 @@ def close(turn: Turn, cmd: CloseRoom) -> Json:
     return {}
 
 
-def require_open(turn: Turn, command: Command) -> None:
+def require_open(turn: Turn, command: AnyCommand) -> None:
     if turn.circle.closed and turn.principal and not isinstance(command, WHEN_CLOSED):
         message = "This ticket's pull request is merged, so its room is read-only. Go on in the repo's room."
         raise Refusal(Code.CLOSED, message)

@@ -3,16 +3,18 @@
 from actors.chain import kinds
 from actors.chain.words import Tenants
 from actors.rules import roles
+from actors.rules.model.registry import rule
 from actors.rules.model.rights import BUILT_IN, LEAD_LINK
 from actors.rules.model.state import Member
 from actors.rules.model.turn import Turn
 from bus.access.identity import Right
+from bus.contract.results import Nothing
 from bus.contract.sharing import Share, Unshare
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 
-def share(turn: Turn, cmd: Share) -> Json:
+@rule(Share)
+def share(turn: Turn, cmd: Share) -> Nothing:
     admin = turn.caller
     if turn.circle.sharing or not turn.circle.may(cmd.offered_by, Right.MANAGE):
         raise Refusal(Code.CONFLICT, "This offer no longer stands. Ask the other tenant for a new one.")
@@ -24,7 +26,8 @@ def share(turn: Turn, cmd: Share) -> Json:
     return {}
 
 
-def unshare(turn: Turn, _: Unshare) -> Json:
+@rule(Unshare)
+def unshare(turn: Turn, _: Unshare) -> Nothing:
     admin = turn.caller
     if (sharing := turn.circle.sharing) and admin.tenant in (turn.circle.tenant, sharing.tenant):
         for guest in [member for member in turn.circle.members.values() if member.tenant]:

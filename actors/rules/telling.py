@@ -4,31 +4,38 @@ from actors.chain import kinds
 from actors.chain.words import Note
 from actors.rules.model import blanks
 from actors.rules.model.brakes import Brakes
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn
 from bus import limits
 from bus.access.identity import Kind
-from bus.contract.guardrails import TellStopped
+from bus.contract.guardrails import Counted, TellStopped
+from bus.contract.results import Telling, ToldMember
 from bus.pointers import Reason
-from bus.wire import Json
 
 
-def told(turn: Turn, brakes: Brakes) -> Json:
+def told(turn: Turn, brakes: Brakes) -> Telling:
     """For a human's result: everyone else who got a pointer, and whether it wakes them."""
     if turn.principal is None or turn.agent or not turn.pointers:
         return {}
     ids = dict.fromkeys(addressed.identity for addressed in turn.pointers if addressed.identity != turn.actor)
     lines = [
-        {"name": member.name, "kind": member.kind, "listening": blanks.listening(member.id)}
-        | {"stopped": member.kind is Kind.AGENT and brakes.touch(member.id, [turn.circle.id])}
+        ToldMember(
+            name=member.name,
+            kind=member.kind,
+            listening=blanks.listening(member.id),
+            stopped=member.kind is Kind.AGENT and brakes.touch(member.id, [turn.circle.id]),
+        )
         for member in (turn.circle.members[id_] for id_ in ids if id_ in turn.circle.members)
     ]
-    more = {"more_told": len(lines) - limits.NAMED_AS_TOLD} if len(lines) > limits.NAMED_AS_TOLD else {}
-    return {"told": lines[: limits.NAMED_AS_TOLD]} | more if lines else {}
+    if len(lines) > limits.NAMED_AS_TOLD:
+        return {"told": lines[: limits.NAMED_AS_TOLD], "more_told": len(lines) - limits.NAMED_AS_TOLD}
+    return {"told": lines} if lines else {}
 
 
-def tell_stopped(turn: Turn, cmd: TellStopped) -> Json:
+@rule(TellStopped)
+def tell_stopped(turn: Turn, cmd: TellStopped) -> Counted:
     """The stop withholds these pointers, so the resume wakes each agent with its own."""
     if agents := [id_ for id_ in cmd.agents if id_ in turn.circle.members]:
         turn.record(kinds.AgentsStopped(by=cmd.by, agents=agents), Note(note=cmd.message))
         turn.point(agents, Reason.STOPPED)
-    return {"agents": len(agents)}
+    return {"count": len(agents)}

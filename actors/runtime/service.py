@@ -10,16 +10,16 @@ from nats.aio.msg import Msg
 from actors.store.database import Away, Contended
 from bus import limits
 from bus.access.identity import Principal
-from bus.contract.base import Envelope, Query, Request, encode_reply
+from bus.contract.base import AnyRequest, Envelope, Query, encode_reply
+from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal, internal, unavailable
 from bus.system.logs import log_bug
 from bus.transport import subjects
 from bus.transport.connection import Connection
-from bus.wire import Json
 
 log = logging.getLogger(__name__)
 
-Answer = Callable[[Request, Principal | None], Awaitable[Json]]
+Answer = Callable[[AnyRequest, Principal | None], Awaitable[AnyResult]]
 
 
 @asynccontextmanager
@@ -46,7 +46,7 @@ async def serve(bus: Connection, name: str, answer: Answer) -> AsyncIterator[Non
         tasks.cancel_scope.deadline = anyio.current_time() + 2
 
 
-async def _outcome(service: str, answer: Answer, data: bytes) -> Json | Refusal:
+async def _outcome(service: str, answer: Answer, data: bytes) -> AnyResult | Refusal:
     request = None
     try:
         envelope = Envelope.decode(data)

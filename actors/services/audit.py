@@ -6,14 +6,14 @@ from actors.runtime.announce import announce_change
 from actors.runtime.clock import Clock
 from actors.store.database import Database, StoreError
 from actors.store.statements import AUDIT_REFUSALS
+from bus import limits
 from bus.access.identity import Principal
-from bus.contract.base import Request
+from bus.contract.base import AnyRequest
 from bus.contract.guardrails import NoteRefusal
+from bus.contract.results import Nothing
 from bus.transport.connection import Connection
-from bus.wire import Json
 
 FLUSH_S = 1.0
-PENDING_ROWS = 10_000
 COLUMNS = ("at", "tenant", "identity", "action", "code")
 
 
@@ -26,10 +26,10 @@ class Auditor:
         self._clock = clock
         self._pending: Counter[tuple[object, ...]] = Counter()
 
-    async def answer(self, request: Request, principal: Principal | None) -> Json:
+    async def answer(self, request: AnyRequest, principal: Principal | None) -> Nothing:
         assert isinstance(request, NoteRefusal)
         minute = self._clock().replace(second=0, microsecond=0)
-        if len(self._pending) >= PENDING_ROWS:  # still counted, but no longer by who it was
+        if len(self._pending) >= limits.PENDING_AUDIT_ROWS:  # still counted, but no longer by who it was
             principal = None
         who = (principal.tenant, principal.id) if principal else (None, None)
         self._pending[minute, *who, request.action, request.code] += 1

@@ -6,12 +6,11 @@ from actors.runtime.service import signed_in
 from actors.store.database import Database
 from actors.store.statements import REPORT_FLEET
 from bus.access.identity import Principal
-from bus.contract.base import Request
-from bus.contract.fleet import ReportFleet
+from bus.contract.base import AnyRequest
+from bus.contract.fleet import ReportFleet, ReportTaken
 from bus.refusals import Code, Refusal
 from bus.transport.connection import Connection
 from bus.transport.subjects import Changed
-from bus.wire import Json
 
 
 class FleetIngest:
@@ -20,7 +19,7 @@ class FleetIngest:
         self._bus = bus
         self._clock = clock
 
-    async def answer(self, request: Request, principal: Principal | None) -> Json:
+    async def answer(self, request: AnyRequest, principal: Principal | None) -> ReportTaken:
         assert isinstance(request, ReportFleet)
         sensor, now, report = signed_in(principal), self._clock(), request.model_dump()
         # A machine whose clock runs ahead must not have waited for a negative time.

@@ -1,6 +1,7 @@
 """Dismissing pointers. An inbox spans circles and is no part of any chain, so this is no circle's command."""
 
 import uuid
+from typing import cast
 
 from actors.rules.model.receipts import Key, Receipt
 from actors.runtime.announce import announce_change
@@ -12,11 +13,10 @@ from actors.store.guardrails import load_brakes
 from actors.store.statements import ADD_RECEIPT, DISMISS, DISMISS_LOSSES, RECEIPT_BY_KEY, SEATS, SHARE_BRAKES
 from bus.access.addressing import choose_circle
 from bus.access.identity import Kind, Principal
-from bus.contract.base import Request, result_of
-from bus.contract.inbox import Dismiss
+from bus.contract.base import AnyRequest, result_of
+from bus.contract.inbox import Dismiss, Dismissed
 from bus.pointers import DROPPED
 from bus.transport.connection import Connection
-from bus.wire import Json
 
 NO_CIRCLE = str(uuid.UUID(int=0))
 
@@ -27,14 +27,14 @@ class Inboxes:
         self._bus = bus
         self._clock = clock
 
-    async def answer(self, request: Request, principal: Principal | None) -> Json:
+    async def answer(self, request: AnyRequest, principal: Principal | None) -> Dismissed:
         assert isinstance(request, Dismiss)
         result = await self._dismiss_once(request, me := signed_in(principal))
         if me.kind is Kind.HUMAN:
             await announce_change(self._bus, me.tenant)
         return result
 
-    async def _dismiss_once(self, request: Dismiss, me: Principal) -> Json:
+    async def _dismiss_once(self, request: Dismiss, me: Principal) -> Dismissed:
         async with self._db.transaction() as db:
             await db.value(SHARE_BRAKES)
             brakes = await load_brakes(db, me.tenant, me)
@@ -50,10 +50,10 @@ class Inboxes:
                 result = await _dismiss(db, me.id, circle, request, stopped)
                 receipt = Receipt.success(str(uuid.uuid4()), key, result, self._clock())
                 await db.value(ADD_RECEIPT, receipt_row(receipt) | {"circle": circle})
-            return result_of(receipt.reply)
+            return cast(Dismissed, result_of(receipt.reply))
 
 
-async def _dismiss(db: Sql, identity: str, circle: str, request: Dismiss, stopped: list[str]) -> Json:
+async def _dismiss(db: Sql, identity: str, circle: str, request: Dismiss, stopped: list[str]) -> Dismissed:
     dismissed = await db.value(DISMISS, identity, request.ids, circle, request.up_to, stopped)
     if DROPPED in request.ids and await db.value(DISMISS_LOSSES, identity):
         dismissed += 1

@@ -5,6 +5,7 @@ exclusively. What goes out on the bus is only a hint.
 """
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -29,8 +30,8 @@ from actors.store.statements import (
 )
 from bus import limits
 from bus.access.identity import Kind, Principal, Right
-from bus.contract.base import Request
-from bus.contract.guardrails import Level, ReleaseClaims, Resume, Stop, Switching, TellStopped
+from bus.contract.base import AnyRequest, Command
+from bus.contract.guardrails import Counted, Level, ReleaseClaims, Resume, Stop, Switched, Switching, TellStopped
 from bus.refusals import Code, Refusal, listing
 from bus.transport import client, subjects
 from bus.transport.connection import Connection
@@ -63,7 +64,7 @@ class KillSwitch:
         self._bus = bus
         self._clock = clock
 
-    async def answer(self, request: Request, principal: Principal | None) -> Json:
+    async def answer(self, request: AnyRequest, principal: Principal | None) -> Switched:
         assert isinstance(request, Switching)
         by = signed_in(principal)
         if by.kind is not Kind.HUMAN or Right.MODERATE not in by.ceiling:
@@ -76,34 +77,29 @@ class KillSwitch:
         else:
             outcome = await self._resume(target, by, switch)
         await announce_change(self._bus, target.tenant)
-        return {"level": target.level, "name": target.name} | outcome
+        return outcome
 
-    async def _stop(self, request: Stop, target: Target, by: Principal) -> Json:
-        row = (
-            target.level,
-            target.id,
-            target.name,
-            target.tenant,
-            target.identity,
-            request.reason,
-            by.id,
-            request.message,
-        )
-        outcome: Json = {"stopped": True, "changed": await self._throw(STOP, *row)}
+    async def _stop(self, request: Stop, target: Target, by: Principal) -> Switched:
+        row = target.level, target.id, target.name, target.tenant, target.identity
+        changed = await self._throw(STOP, *row, request.reason, by.id, request.message)
+        result = Switched(level=target.level, name=target.name, stopped=True, changed=changed)
         if target.tenant and target.identity:  # ends its open waits
             await ask_to_reread(self._bus, target.tenant, target.identity)
         if request.message:
-            outcome |= await self._leave_message(target, by, request.message)
-        return outcome | (await self._release_claims(target) if request.release_claims else {})
+            kept = await self._leave_message(target, by, request.message)
+            result["message_kept_for"], result["message_not_kept_for"] = kept
+        if request.release_claims:
+            result["released"], result["circles_unconfirmed"] = await self._release_claims(target)
+        return result
 
-    async def _resume(self, target: Target, by: Principal, switch: int | None) -> Json:
+    async def _resume(self, target: Target, by: Principal, switch: int | None) -> Switched:
         changed = await self._throw(RESUME, target.id, by.id, switch)
         if switch is not None and not changed:
             raise Refusal(Code.STALE_SPEC, "That stop was resumed already. Look at the switches that are on now.")
         await self._bus.deliver({subjects.ACCESS_CHANGED: b""})  # the doors learn the new epoch before anyone is woken
         for agent in await self._db.rows(AGENTS_WITH_POINTERS, *target.scope):
             await ask_to_reread(self._bus, agent["tenant"], agent["id"])
-        return {"stopped": False, "changed": changed}
+        return Switched(level=target.level, name=target.name, stopped=False, changed=changed)
 
     async def _throw(self, statement: Statement, *arguments: object) -> bool:
         for _ in range(LOCK_ATTEMPTS - 1):
@@ -111,35 +107,28 @@ class KillSwitch:
                 return await self._db.value(statement, *arguments) is not None
         return await self._db.value(statement, *arguments) is not None
 
-    async def _release_claims(self, target: Target) -> Json:
-        """After the stop, and through the circles' queues: a circle that is slow to answer cannot undo it."""
+    async def _release_claims(self, target: Target) -> tuple[int, int]:
+        """How many claims were released, and how many circles did not answer. A slow circle cannot undo the stop."""
         command = ReleaseClaims(holder=target.identity, tenant=target.scope[0])
         circles = await self._db.column(CIRCLES_WITH_CLAIMS, *target.scope)
-        answers = await asyncio.gather(
-            *(client.send(self._bus, circle, command, None, patience_s=5) for circle in circles), return_exceptions=True
-        )
-        released = [answer["released"] for answer in answers if isinstance(answer, dict)]
-        return {"released": sum(released), "circles_unconfirmed": len(circles) - len(released)}
+        released = await self._counts((circle, command) for circle in circles)
+        return sum(released), len(circles) - len(released)
 
-    async def _leave_message(self, target: Target, by: Principal, message: str) -> Json:
-        """In one circle of each agent, so that none is woken twice for it."""
+    async def _leave_message(self, target: Target, by: Principal, message: str) -> tuple[int, int]:
+        """For how many agents it was kept, and for how many not. One circle keeps it for each, so none wakes twice."""
         circles = await self._db.rows(AGENTS_BY_ONE_CIRCLE, *target.scope)
-        sent = (
-            client.send(
-                self._bus,
-                row["circle"],
-                TellStopped(by=by.id, agents=row["agents"], message=message),
-                None,
-                patience_s=5,
-            )
+        commands = (
+            (row["circle"], TellStopped(by=by.id, agents=row["agents"], message=message))
             for row in circles[: limits.TOLD_CIRCLES]
         )
+        kept_for = sum(await self._counts(commands))
+        return kept_for, sum(len(row["agents"]) for row in circles) - kept_for
+
+    async def _counts(self, commands: Iterable[tuple[str, Command[Counted]]]) -> list[int]:
+        """From those circles that answer in time."""
+        sent = (client.send(self._bus, circle, command, None, patience_s=5) for circle, command in commands)
         answers = await asyncio.gather(*sent, return_exceptions=True)
-        kept_for = sum(answer["agents"] for answer in answers if isinstance(answer, dict))
-        return {
-            "message_kept_for": kept_for,
-            "message_not_kept_for": sum(len(row["agents"]) for row in circles) - kept_for,
-        }
+        return [answer["count"] for answer in answers if not isinstance(answer, BaseException)]
 
     async def _target_of(self, switch: int, by: Principal) -> Target:
         """The owner may resume any tenant's switch. For anyone else, the rights are those of its name."""
@@ -150,7 +139,7 @@ class KillSwitch:
         (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
         return Target(**row | {"level": Level(row["level"])})
 
-    async def _target(self, request: Switching, by: Principal) -> Target:
+    async def _target(self, request: Switching[Switched], by: Principal) -> Target:
         assert request.level
         level, now = request.level, self._clock()
         brakes, rows = await asyncio.gather(

@@ -10,10 +10,10 @@ from actors.store.database import Database, StoreError
 from actors.store.statements import COUNT_FAULTS
 from actors.verifier.keyring import Keyring
 from bus.access.identity import Principal
-from bus.contract.base import Request
+from bus.contract.base import AnyRequest
+from bus.contract.directory import HostMetrics
 from bus.transport import topology
 from bus.transport.connection import BUS_ERRORS, Connection
-from bus.wire import Json
 
 PROBE_S = 0.9  # two of them fit into the time that a door waits for a host's metrics
 
@@ -38,7 +38,7 @@ class Probe:
         HAS_KEY.set(self._keyring.file.exists())
         return generate_latest(REGISTRY).decode()
 
-    async def answer(self, _: Request, __: Principal | None) -> Json:
+    async def answer(self, _: AnyRequest, __: Principal | None) -> HostMetrics:
         return {"metrics": await self.metrics()}
 
     async def _queued(self) -> float:

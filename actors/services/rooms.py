@@ -8,10 +8,10 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import cast
 
 from actors.rules import rooms as rules
 from actors.rules.batch import Batch
-from actors.rules.decide import References
 from actors.rules.model.state import Circle
 from actors.rules.model.turn import Turn
 from actors.runtime.announce import announce_entries
@@ -32,14 +32,29 @@ from actors.store.statements import (
 )
 from bus import limits
 from bus.access.identity import Principal
-from bus.contract.base import Request
-from bus.contract.rooms import Access, Admit, CheckTicket, CloseRoom, Enter, HowToJoin, Join, Leave, no_such_room
+from bus.contract.base import AnyRequest
+from bus.contract.references import References
+from bus.contract.results import Nothing
+from bus.contract.rooms import (
+    Access,
+    Admit,
+    CheckTicket,
+    CloseRoom,
+    Enter,
+    FoundRoom,
+    HowToJoin,
+    Join,
+    JoinRules,
+    Leave,
+    RoomsNow,
+    no_such_room,
+)
 from bus.refusals import Code, Refusal
 from bus.repos.github import DEFAULT_URL, GitHub, web_host
 from bus.repos.origins import ticket_of
 from bus.transport import client
 from bus.transport.connection import Connection
-from bus.wire import Json
+from bus.wire import Json, stamp
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +87,7 @@ class Rooms:
         self._github_host = web_host(settings.github_url)
         self._trouble: Code | None = None
 
-    async def answer(self, request: Request, principal: Principal | None) -> Json:
+    async def answer(self, request: AnyRequest, principal: Principal | None) -> RoomsNow | JoinRules | Nothing:
         if isinstance(request, CheckTicket):
             await self._close_if_merged(request.circle)
             return {}
@@ -83,7 +98,7 @@ class Rooms:
         [tenant] = await self._db.rows(ROOM_ACCESS, me.tenant, self._clock())
         match request, tenant["access"]:
             case HowToJoin(), access:
-                return {"access": access, "github_host": self._github_host, "github_url": self._settings.github_url}
+                return JoinRules(access=access, github_host=self._github_host, github_url=self._settings.github_url)
             case Join(leave=True) as join, _:
                 return await self._leave(me, join)
             case Join() as join, Access.TENANT:
@@ -95,7 +110,7 @@ class Rooms:
                 return await self._already_joined(me, join)
         raise Refusal(Code.NOT_FOUND, OFF)
 
-    async def _join(self, me: Principal, join: Join, key: str, repo: str, admins: list[str]) -> Json:
+    async def _join(self, me: Principal, join: Join, key: str, repo: str, admins: list[str]) -> RoomsNow:
         name, spellings = repo.rpartition("/")[2], [join.repo, repo]
         wanted = [Wanted("repo", key, f"repo-{name}")]
         if ticket := ticket_of(join.branch or ""):
@@ -109,11 +124,11 @@ class Rooms:
             room = await self._db.row(FIND_ROOM, *place) or await self._found(place, each, admins)
             try:
                 await client.send(self._bus, room["id"], Enter(admins=admins), me)
-                entered.append(room)
+                entered.append(FoundRoom(id=room["id"], name=room["name"], kind=room["kind"], closed=room["closed"]))
             except Refusal as refusal:
                 if refusal.code is not Code.STOPPED:  # one stopped room must not keep an agent out of the others
                     raise
-        return {"rooms": entered, "expires_at": self._clock() + timedelta(seconds=limits.MEMBERSHIP_S)}
+        return {"rooms": entered, "expires_at": stamp(self._clock() + timedelta(seconds=limits.MEMBERSHIP_S))}
 
     async def _found(self, place: tuple[object, ...], wanted: Wanted, admins: list[str]) -> Json:
         tenant, now = str(place[0]), self._clock()
@@ -133,22 +148,22 @@ class Rooms:
         await announce_entries(self._bus, batch)
         return {"id": circle.id, "name": circle.name, "kind": wanted.kind, "closed": False}
 
-    async def _already_joined(self, me: Principal, join: Join) -> Json:
+    async def _already_joined(self, me: Principal, join: Join) -> RoomsNow:
         """Where GitHub decides, a join without a GitHub token only tells what the daemon has joined."""
         tickets = (None, ticket_of(join.branch or ""))
         rooms = [room for room in await self._db.rows(ROOMS_JOINED, me.id, join.repo) if room.pop("ticket") in tickets]
         if not rooms:
             raise no_such_room()
-        return {"rooms": rooms}
+        return {"rooms": cast(list[FoundRoom], rooms)}
 
-    async def _leave(self, me: Principal, join: Join) -> Json:
+    async def _leave(self, me: Principal, join: Join) -> RoomsNow:
         rooms = await self._db.rows(ROOMS_JOINED, me.id, join.repo)
         if join.branch:
             rooms = [room for room in rooms if room["ticket"] and room["ticket"] == ticket_of(join.branch)]
         left = [room["name"] for room in rooms if (await client.send(self._bus, room["id"], Leave(), me))["left"]]
         stayed = [room["name"] for room in rooms if room["name"] not in left]
         notice = "You stay where a human gave you a role, and while you have an open pointer, ask or task there."
-        return {"left": left} | ({"stayed": stayed, "notice": notice} if stayed else {})
+        return {"left": left, "stayed": stayed, "notice": notice} if stayed else {"left": left}
 
     async def _close_if_merged(self, circle: str) -> None:
         """While GitHub cannot be asked, the room stays open."""

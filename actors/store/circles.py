@@ -11,7 +11,6 @@ from pydantic import TypeAdapter
 from actors.chain import kinds
 from actors.chain.entry import Entry
 from actors.rules.batch import Batch
-from actors.rules.decide import References
 from actors.rules.model.brakes import Brakes
 from actors.rules.model.receipts import Key, Order, Receipt, Receipts
 from actors.rules.model.state import Circle, Member, Task
@@ -33,10 +32,10 @@ from actors.store.statements import (
     WORDS_AT,
 )
 from bus import limits
+from bus.contract.references import NONE, Also, References
 from bus.wire import Json, dumps, loads
 
 CIRCLE, TASK, MEMBER = TypeAdapter(Circle), TypeAdapter(Task), TypeAdapter(Member)
-NEARBY_RESERVATIONS = 5_000  # the most that one request is compared with
 
 
 async def load_circles(db: Sql, ids: Iterable[str]) -> list[Circle]:
@@ -64,9 +63,9 @@ async def prepare(db: Sql, circle: str, orders: Sequence[Order]) -> Prepared | N
 async def look_up(
     db: Sql, circle: str, references: References, now: datetime, callers: Iterable[str] = ()
 ) -> tuple[Lookup, list[Task]]:
-    if references == References():
+    if references == NONE:
         return Lookup(), []
-    ranges = [id_range(ref) for ref in references.tasks]
+    ranges = [id_range(ref) for ref in references.tasks if ref]
     lows, highs = [low for low, _ in ranges], [high for _, high in ranges]
     [row] = await db.rows(
         LOOK_UP,
@@ -75,9 +74,9 @@ async def look_up(
         lows,
         highs,
         list(references.identities),
-        references.open_specs,
-        references.task_contents,
-        references.standing_words,
+        Also.OPEN_SPECS in references.also,
+        Also.TASK_CONTENTS in references.also,
+        Also.STANDING_WORDS in references.also,
     )
     lookup = Lookup(
         entries={entry["seq"]: Entry.from_json(entry) for entry in row["entries"] or ()},
@@ -90,20 +89,20 @@ async def look_up(
         lookup.versions = {row["seq"]: Version(**row) for row in rows}
     if references.swept:
         lookup.open_posts = set(await db.column(OPEN_POSTS, circle, list(references.swept)))
-    if references.departures:
+    if Also.ENGAGED_MEMBERS in references.also:
         lookup.engaged = set(await db.column(ENGAGED_MEMBERS, circle))
-    if references.seating:
+    if Also.UNSEATED in references.also:
         lookup.unseated = set(await db.column(UNSEATED, circle, [each.id for each in lookup.identities.values()]))
-    if references.reserving:
+    if Also.NEARBY_RESERVATIONS in references.also:
         lookup.neighbourhood = await _load_neighbourhood(db, circle, now, callers)
     return lookup, [TASK.validate_python(task) for task in row["tasks"] or ()]
 
 
 async def _load_neighbourhood(db: Sql, circle: str, now: datetime, callers: Iterable[str]) -> Neighbourhood:
-    nearby = [Nearby(**row) for row in await db.rows(RESERVATIONS_NEARBY, circle, now, NEARBY_RESERVATIONS + 1)]
+    nearby = [Nearby(**row) for row in await db.rows(RESERVATIONS_NEARBY, circle, now, limits.NEARBY_RESERVATIONS + 1)]
     seats = await db.rows(READABLE_CIRCLES, list(callers), list({each.circle for each in nearby})) if nearby else []
     names = {(seat["identity"], seat["circle"]): seat["name"] for seat in seats}
-    return Neighbourhood(now, nearby, names, complete=len(nearby) <= NEARBY_RESERVATIONS)
+    return Neighbourhood(now, nearby, names, complete=len(nearby) <= limits.NEARBY_RESERVATIONS)
 
 
 async def load_words(db: Sql, places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Json]:

@@ -16,6 +16,7 @@ from actors.store.database import Database, StoreError
 from actors.store.statements import CIRCLES_TO_VERIFY, COUNT_FAULTS, VERIFICATION, VERIFICATION_FAILED, VERIFIED
 from actors.verifier.check import check
 from actors.verifier.keyring import Keyring
+from bus import limits
 from bus.refusals import Code, Refusal, internal, unavailable
 from bus.signing.checkpoints import Checkpoint
 from bus.system.logs import log_bug
@@ -25,10 +26,8 @@ log = logging.getLogger(__name__)
 
 LOOK_S = 30.0
 FULL_EVERY = timedelta(days=1)
-CIRCLES_PER_LOOK = 1_000
 CONCURRENT_CHECKS = 2  # each of full and partial ones
 CONNECTIONS = 2 * CONCURRENT_CHECKS
-QUEUED_CHECKS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +59,13 @@ class Verifier:
     async def look(self, *, full: bool = False) -> None:
         BROKEN.set(await self._writes.value(COUNT_FAULTS))
         overdue = self._clock() - FULL_EVERY if full else None
-        for circle in await self._writes.column(CIRCLES_TO_VERIFY, overdue, CIRCLES_PER_LOOK):
+        for circle in await self._writes.column(CIRCLES_TO_VERIFY, overdue, limits.VERIFIED_CIRCLES):
             await self.verify(circle, full=full)
 
     async def verify(self, circle: str, *, full: bool = False) -> Signed | Refusal:
         """By a check that begins after this call. Callers share it, and it goes on if they stop waiting."""
         if (run := self._waiting.get((circle, full))) is None:
-            if len(self._waiting) >= QUEUED_CHECKS:
+            if len(self._waiting) >= limits.QUEUED_CHECKS:
                 return unavailable("The verifier is too busy.")
             run = self._waiting[circle, full] = _Run()
             self._tasks.start_soon(self._run, circle, full, run)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from bus.contract.evidence import KeyLine
 from bus.refusals import Code, Refusal
 from bus.signing.checkpoints import Checkpoint, VerifierKey, public_bytes
 from bus.system import files
@@ -23,8 +24,8 @@ class Keyring:
     def file(self) -> Path:
         return self.folder / "keys.json"
 
-    def listing(self) -> list[Json]:
-        listed: list[Json] = self._read()["keys"]
+    def listing(self) -> list[KeyLine]:
+        listed: list[KeyLine] = self._read()["keys"]
         return listed
 
     def verifier_keys(self) -> list[VerifierKey]:

@@ -17,8 +17,20 @@ from actors.store.statements import NAME_SIGNER
 from actors.verifier import subtrees
 from actors.verifier.actor import Signed, Verifier
 from bus.access.identity import Principal
-from bus.contract.base import Request
-from bus.contract.evidence import GetCheckpoint, GetProof, GetTaskLinks, GetVerification, RotateKey, VerifyCircle
+from bus.contract.base import AnyRequest
+from bus.contract.evidence import (
+    GetCheckpoint,
+    GetProof,
+    GetTaskLinks,
+    GetVerification,
+    KeyList,
+    ProofFile,
+    RotateKey,
+    SignedHead,
+    StoredLink,
+    Verification,
+    VerifyCircle,
+)
 from bus.refusals import Refusal, unavailable
 from bus.signing import merkle
 from bus.signing.checkpoints import Checkpoint
@@ -49,7 +61,9 @@ class Notary:
                 self._keyring.rotate(name, self._clock())
         files.remove_drafts(self._keyring.folder)
 
-    async def answer(self, request: Request, principal: Principal | None) -> Json:
+    async def answer(
+        self, request: AnyRequest, principal: Principal | None
+    ) -> SignedHead | ProofFile | Verification | KeyList:
         me = signed_in(principal)
         match request:
             case GetCheckpoint():
@@ -57,7 +71,7 @@ class Notary:
                 return await self._checkpoint(circle["circle"], request.since)
             case GetProof():
                 links = await client.ask(self._bus, GetTaskLinks(circle=request.circle, task=request.task), me)
-                return await self._proof(**links)
+                return await self._proof(links["circle"], links["task"], links["links"], links["issuers"])
             case VerifyCircle():
                 circle = await client.ask(self._bus, GetVerification(circle=request.circle), me)
                 with anyio.move_on_after(PATIENCE_S):
@@ -71,12 +85,12 @@ class Notary:
             require_terminal(me, "agent-room key rotate")
             self._keyring.rotate(await self._db.value(NAME_SIGNER, _new_name()), self._clock())
             await audit(self._db, self._clock(), me, request, me.tenant)
-        return {"keys": self._keyring.listing()}
+        return KeyList(keys=self._keyring.listing())
 
-    async def _checkpoint(self, circle: str, since: str | None) -> Json:
+    async def _checkpoint(self, circle: str, since: str | None) -> SignedHead:
         signed = await self._signed(circle)
         latest, keys = signed.checkpoint, [str(key) for key in self._keyring.verifier_keys()]
-        result = {"circle": circle, "size": latest.size, "head": signed.head, "checkpoint": latest.note, "keys": keys}
+        result = SignedHead(circle=circle, size=latest.size, head=signed.head, checkpoint=latest.note, keys=keys)
         if since is None:
             return result
         if (kept := self._keyring.own(circle, since)) is None:
@@ -96,7 +110,7 @@ class Notary:
             return proof
         return None
 
-    async def _proof(self, circle: str, task: str, links: list[Json], issuers: Json) -> Json:
+    async def _proof(self, circle: str, task: str, links: list[StoredLink], issuers: Json) -> ProofFile:
         latest = (await self._signed(circle)).checkpoint
         paths = [merkle.inclusion_path(link["seq"] - 1, latest.size) for link in links]
         hashes = iter(_encoded(await self._hashes(circle, [span for path in paths for span in path])))

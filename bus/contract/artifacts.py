@@ -2,18 +2,23 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, NotRequired, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.base import CircleQuery, Command
 from bus.contract.fields import NOT_BLANK, ONE_LINE, Seq, about, web_address, word
+from bus.contract.references import References
+from bus.contract.results import Quoting, Scanned, Telling, Time
 from bus.text.cleaning import BYTE_ORDER_MARK, first_hidden
 from bus.wire import dumps, loads
 
 ARTIFACT_NAME = re.compile(r"\w[\w./-]{0,99}")
+CITATION = re.compile(rf"(?<!\w)({ARTIFACT_NAME.pattern})@(\d{{1,9}})(?!\w|\.\d)")
 HIDDEN = {"\r": "a carriage return without a line feed", "\x1b": "an escape character"}
 
 
@@ -29,6 +34,11 @@ ENDINGS = {".md": ArtifactType.MARKDOWN, ".markdown": ArtifactType.MARKDOWN, ".j
 
 def fold_artifact_name(typed: str) -> str:
     return unicodedata.normalize("NFC", typed.lower())
+
+
+def citations(texts: Iterable[str]) -> list[tuple[str, int]]:
+    found = ((fold_artifact_name(name), int(version)) for text in texts for name, version in CITATION.findall(text))
+    return list(dict.fromkeys(found))[: limits.CITATIONS]
 
 
 def _name(typed: str) -> str:
@@ -61,7 +71,12 @@ ArtifactName = Annotated[str, StringConstraints(max_length=100), ONE_LINE, After
 Version = Annotated[Seq, Field(ge=1)]
 
 
-class PutArtifact(Command):
+class SavedArtifact(Scanned, Telling):
+    seq: int
+    version: int
+
+
+class PutArtifact(Command[SavedArtifact]):
     """Save a new version of a named text, up to 64 KB. Cite it in posts and evidence as name@version."""
 
     tool = "room_put_artifact"
@@ -94,8 +109,42 @@ class PutArtifact(Command):
             raise ValueError(f"`content` is not {wanted}. Correct it, or use the type text") from None
         return self
 
+    def refers_to(self) -> References:
+        return References(artifacts=[(self.name, 1)])
 
-class GetArtifact(CircleQuery):
+
+class ArtifactLine(TypedDict):
+    name: str
+    version: int
+    type: ArtifactType
+    author: str | None
+    at: Time
+
+
+class ArtifactList(Quoting):
+    artifacts: list[ArtifactLine]
+    total: int
+    next: int | None
+
+
+class ArtifactPart(ArtifactLine):
+    """A version, from `offset` on. `content` is null if it is `withheld`."""
+
+    seq: int
+    latest: int
+    content: str | None
+    chars: NotRequired[int]
+    withheld: NotRequired[str]
+    next: int | None
+    trust: NotRequired[str]
+
+
+def with_next_part(start: ArtifactPart, part: ArtifactPart) -> ArtifactPart:
+    """If the version was erased between the two reads, none of it is left."""
+    return part if part["content"] is None else part | {"content": (start["content"] or "") + part["content"]}
+
+
+class GetArtifact(CircleQuery[ArtifactPart | ArtifactList]):
     """Read an artifact, or list them if no `name` is given. While there is a `next`, pass it as `offset`."""
 
     tool = "room_get_artifact"

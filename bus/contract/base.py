@@ -1,7 +1,9 @@
 """What all requests share, and the envelope that one travels in."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from functools import cache
+from types import GenericAlias
+from typing import Any, ClassVar, Generic, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_snake
@@ -9,12 +11,14 @@ from pydantic_core import ErrorDetails
 
 from bus.access.identity import Principal
 from bus.contract.fields import CircleRef, Key, about
+from bus.contract.references import NONE, References
+from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal
 from bus.text.cleaning import clean
 from bus.wire import Json, dumps
 
-REQUESTS: dict[str, type["Request"]] = {}
-UNTRUSTED = {"trust": "untrusted-agent-content"}  # part of every result that holds someone's words
+R = TypeVar("R", bound=AnyResult, covariant=True)
+REQUESTS: dict[str, type["AnyRequest"]] = {}
 
 
 # By pydantic's type of error
@@ -45,20 +49,25 @@ def _in_words(error: ErrorDetails) -> str:
     return f"{error['msg'].removeprefix('Value error, ')}."
 
 
-class Request(BaseModel):
-    """Declared once: its tool's schema, its API route and its page in the docs all derive from the model."""
+class Request(BaseModel, Generic[R]):
+    """An operation, as in `class Post(Command[PostResult])`. Its tool, its route and its docs all derive from that."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
     op: ClassVar[str]
+    result: ClassVar[Any]
     service: ClassVar[str]
     tool: ClassVar[str | None] = None  # its name at the agents' door
     api: ClassVar[bool] = False  # whether the humans' door offers it
 
+    def __class_getitem__(cls, result: Any) -> Any:
+        return GenericAlias(cls, result)  # pydantic would build one more model for each result
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls.op = to_snake(cls.__name__)
-        REQUESTS[cls.op] = cls
+        if not isinstance(result := get_args(vars(cls)["__orig_bases__"][0])[0], TypeVar):
+            cls.op, cls.result = to_snake(cls.__name__), result
+            REQUESTS[cls.op] = cls
 
     @classmethod
     def parse(cls, arguments: object) -> Self:
@@ -88,7 +97,7 @@ class Request(BaseModel):
             return f"`{where}` is required."
         return f"`{where}`: {_in_words(error)}" if where else _in_words(error)
 
-    def routed(self) -> "Request":
+    def routed(self) -> "Request[R]":
         """The request that does the work. A tool that writes may have an action that only reads."""
         return self
 
@@ -96,21 +105,28 @@ class Request(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
 
-class Query(Request):
+class Query(Request[R]):
     """A read, answered by any host from one snapshot of the database."""
 
     service = "query"
 
 
-class CircleQuery(Query):
+class CircleQuery(Query[R]):
     circle: CircleRef | None = about("Name or id, if you have several", None)
 
 
-class Command(Request):
+class Command(Request[R]):
     """A write to one circle. It goes through JetStream to that circle's actor."""
 
     circle: CircleRef | None = about("Name or id, if you have several", None)
     key: Key | None = about("Same key, same result: makes a retry safe", None)
+
+    def refers_to(self) -> References:
+        return NONE
+
+
+AnyRequest = Request[AnyResult]
+AnyCommand = Command[AnyResult]
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,23 +141,24 @@ class Envelope:
 
     @classmethod
     def decode(cls, data: bytes) -> "Envelope":
-        return _ENVELOPE.validate_json(data)
+        return _envelopes().validate_json(data)
 
-    def request(self) -> Request:
+    def request(self) -> AnyRequest:
         if self.op not in REQUESTS:
             raise Refusal(Code.INVALID, "This server does not know that request. Upgrade all its services together.")
         return REQUESTS[self.op].parse(self.arguments)
 
 
-_ENVELOPE = TypeAdapter(Envelope)
+@cache
+def _envelopes() -> TypeAdapter[Envelope]:
+    return TypeAdapter(Envelope)  # made on first use, which the CLI never has
 
 
-def encode_reply(outcome: Json | Refusal) -> bytes:
+def encode_reply(outcome: AnyResult | Refusal) -> bytes:
     return dumps({"refusal": outcome.to_json()} if isinstance(outcome, Refusal) else {"result": outcome})
 
 
-def result_of(reply: Json) -> Json:
+def result_of(reply: Json) -> Any:
     if "refusal" in reply:
         raise Refusal.from_json(reply["refusal"])
-    result: Json = reply["result"]
-    return result
+    return reply["result"]

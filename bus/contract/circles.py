@@ -1,11 +1,17 @@
 """Circles, their settings, and who holds which role in them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
+from bus.access.identity import Kind, Right
 from bus.contract.base import CircleQuery, Command, Query, Request
 from bus.contract.fields import DISTINCT, SEPARATED, Cursor, MemberName, Name, NewName, Rights, about
+from bus.contract.references import References
+from bus.contract.reservations import ReservationLine
+from bus.contract.results import Paged, Quoting, Telling, Time
+from bus.contract.tasks import TaskLine
 
 ClaimSeconds = Annotated[int, Field(ge=60, le=7 * 24 * 3600)]
 QuotaFactor = Annotated[int, Field(ge=1, le=10)]
@@ -16,14 +22,73 @@ Resettable = Literal[
 ]
 
 
-class Status(Query):
+class CircleMarks(TypedDict):
+    """`known_as` is your name in a shared circle, and `reads_from` the seq at which a guest's share begins."""
+
+    found: NotRequired[bool]
+    closed: NotRequired[bool]
+    known_as: NotRequired[str]
+    reads_from: NotRequired[int]
+
+
+class OwnCircle(CircleMarks):
+    name: str
+    id: str
+    roles: list[str]
+    rights: list[Right]
+    stopped: NotRequired[bool]
+    quota_left: NotRequired[dict[str, int]]
+
+
+class OpenAsk(TypedDict):
+    circle: str
+    seq: int
+    since: Time
+    body: str | None
+
+
+class OwnStatus(Quoting):
+    """`left` counts what each list leaves out."""
+
+    name: str
+    kind: Kind
+    tenant: str
+    admin: NotRequired[bool]
+    owner: NotRequired[bool]
+    now: Time
+    circles: list[OwnCircle]
+    open_asks: list[OpenAsk]
+    claims: list[TaskLine]
+    assigned: list[TaskLine]
+    reviews_due: list[TaskLine]
+    requested: list[TaskLine]
+    reservations: list[ReservationLine]
+    pointers: int
+    dropped: NotRequired[int]
+    left: NotRequired[dict[str, int]]
+
+
+class Status(Query[OwnStatus]):
     """Start here: you, your circles, roles, quota left, claims, tasks, open asks, reviews due and reservations."""
 
     tool = "room_status"
     api = True
 
 
-class Members(CircleQuery):
+class MemberLine(TypedDict):
+    name: str
+    kind: Kind
+    roles: list[str]
+    state: Literal["free", "working", "stopped"]
+    listening: bool
+
+
+class MemberList(Paged):
+    circle: str
+    members: list[MemberLine]
+
+
+class Members(CircleQuery[MemberList]):
     """List a circle's members: roles, state, and whether a post would wake each."""
 
     tool = "room_members"
@@ -32,7 +97,29 @@ class Members(CircleQuery):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class ListCircles(Query):
+class CircleSettings(TypedDict):
+    terminal_ok: bool
+    claim_s: int
+    quota_factor: int
+    turn_cap: int | None
+    tokens_per_hour: int | None
+    retention_days: int
+    consent_s: int
+
+
+class CircleLine(OwnCircle):
+    members: int
+    agents: int
+    open_tasks: int
+    head: int
+    settings: CircleSettings
+
+
+class CircleList(Paged):
+    circles: list[CircleLine]
+
+
+class ListCircles(Query[CircleList]):
     """Your circles, with their settings."""
 
     api = True
@@ -40,7 +127,12 @@ class ListCircles(Query):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class CreateCircle(Request):
+class NewCircle(TypedDict):
+    circle: str
+    id: str
+
+
+class CreateCircle(Request[NewCircle]):
     """Make a circle, with you as its Lead Link. For admins."""
 
     service = "directory"
@@ -49,7 +141,13 @@ class CreateCircle(Request):
     name: NewName
 
 
-class SetCircle(Command):
+class SettingsNow(Telling):
+    circle: str
+    settings: CircleSettings
+    changed: bool
+
+
+class SetCircle(Command[SettingsNow]):
     """Change a circle's settings."""
 
     api = True
@@ -66,13 +164,30 @@ class SetCircle(Command):
     reset: Annotated[list[Resettable], SEPARATED, DISTINCT] = about("Settings that go back to their defaults", [])
 
 
-class ListRoles(CircleQuery):
+class RoleLine(TypedDict):
+    name: str
+    custom: bool
+    rights: list[Right]
+    holders: list[str]
+
+
+class RoleList(TypedDict):
+    circle: str
+    roles: list[RoleLine]
+
+
+class ListRoles(CircleQuery[RoleList]):
     """A circle's roles, with their rights and holders."""
 
     api = True
 
 
-class DefineRole(Command):
+class RoleRights(Telling):
+    role: str
+    rights: list[Right]
+
+
+class DefineRole(Command[RoleRights]):
     """Make a custom role, or change the rights of one."""
 
     api = True
@@ -81,7 +196,12 @@ class DefineRole(Command):
     rights: Rights
 
 
-class EndRole(Command):
+class EndedRole(Telling):
+    role: str
+    held_by: list[str]
+
+
+class EndRole(Command[EndedRole]):
     """End a custom role. Whoever held no other leaves the circle."""
 
     api = True
@@ -89,7 +209,12 @@ class EndRole(Command):
     role: Name
 
 
-class AssignRole(Command):
+class RolesHeld(Telling):
+    identity: str
+    roles: list[str]
+
+
+class AssignRole(Command[RolesHeld]):
     """Give an identity a role. Its first role makes it a member."""
 
     api = True
@@ -97,11 +222,17 @@ class AssignRole(Command):
     identity: MemberName
     role: Name = "contributor"
 
+    def refers_to(self) -> References:
+        return References(identities=[self.identity.partition("@")[0]])
 
-class UnassignRole(Command):
+
+class UnassignRole(Command[RolesHeld]):
     """Take a role from a member. With its last role it leaves the circle."""
 
     api = True
 
     identity: MemberName
     role: Name | None = about("All of its roles by default", None)
+
+    def refers_to(self) -> References:
+        return References(identities=[self.identity.partition("@")[0]])

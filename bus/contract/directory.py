@@ -1,20 +1,32 @@
 """Tenants, identities and tokens."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field, StringConstraints
+from typing_extensions import TypedDict
 
 from bus import limits
-from bus.access.identity import Kind
+from bus.access.identity import Kind, Right
 from bus.contract.base import Query, Request
 from bus.contract.fields import Cursor, Hash, Id, Key, MemberName, Name, NewName, Rights, about, word
+from bus.contract.results import Paged, Time
+from bus.wire import Json
 
 HELD_BY_RESTORE = "Stopped by a restore. Resume it if its token was not revoked after the backup."
 TokenId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f-]{8,36}$"), word()]
 Grace = Annotated[int, Field(ge=0, le=30 * 24 * 3600)]
 
 
-class CheckToken(Request):
+class TokenHolder(TypedDict):
+    """It is empty if the token does not work."""
+
+    principal: NotRequired[Json]
+    circles: NotRequired[dict[str, str]]
+    valid_s: NotRequired[float | None]
+    tickets: NotRequired[list[str]]
+
+
+class CheckToken(Request[TokenHolder]):
     """From a door: who holds the token with this fingerprint, and in which circles."""
 
     service = "directory"
@@ -22,7 +34,11 @@ class CheckToken(Request):
     fingerprint: Hash
 
 
-class FindFingerprint(Request):
+class KnownFingerprint(TypedDict):
+    fingerprint: str | None
+
+
+class FindFingerprint(Request[KnownFingerprint]):
     """From a door: the fingerprint that starts so, if this room issued such a token or invite."""
 
     service = "directory"
@@ -30,19 +46,38 @@ class FindFingerprint(Request):
     hint: str
 
 
-class ReadMetrics(Request):
+class HostMetrics(TypedDict):
+    metrics: str
+
+
+class ReadMetrics(Request[HostMetrics]):
     """From a door: what a host has counted, as Prometheus text."""
 
     service = "metrics"
 
 
-class CheckReady(Request):
+class Readiness(TypedDict):
+    ready: bool
+    now: Time
+
+
+class CheckReady(Request[Readiness]):
     """From a door: whether a host answers and reaches the database."""
 
     service = "directory"
 
 
-class CreateTenant(Request):
+class WithToken(TypedDict):
+    token: str
+
+
+class NewTenant(WithToken):
+    tenant: str
+    id: str
+    admin: str
+
+
+class CreateTenant(Request[NewTenant]):
     """Make a tenant and its first admin, whose token is returned once. For the server's owner."""
 
     service = "directory"
@@ -53,7 +88,21 @@ class CreateTenant(Request):
     key: Key | None = about("Repeating the request with this key replaces a token that never arrived", None)
 
 
-class ListTenants(Query):
+class TenantLine(TypedDict):
+    name: str
+    id: str
+    created_at: Time
+    found_rooms: str
+    identities: int
+    circles: int
+    admins: list[str]
+
+
+class TenantList(Paged):
+    tenants: list[TenantLine]
+
+
+class ListTenants(Query[TenantList]):
     """All tenants for the server's owner; your own for anyone else."""
 
     api = True
@@ -61,7 +110,14 @@ class ListTenants(Query):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class CreateIdentity(Request):
+class NewIdentity(WithToken):
+    name: str
+    id: str
+    kind: Kind
+    ceiling: list[Right]
+
+
+class CreateIdentity(Request[NewIdentity]):
     """Make an identity, whose token is returned once. For admins."""
 
     service = "directory"
@@ -74,7 +130,15 @@ class CreateIdentity(Request):
     key: Key | None = about("Repeating the request with this key replaces a token that never arrived", None)
 
 
-class RotateToken(Request):
+class NewToken(WithToken):
+    name: str
+    id: str
+    kind: Kind
+    token_id: str
+    old_tokens_end_at: NotRequired[Time]
+
+
+class RotateToken(Request[NewToken]):
     """Give an identity a new token, which is returned once. Its old ones end after a grace period."""
 
     service = "directory"
@@ -86,7 +150,12 @@ class RotateToken(Request):
     key: Key | None = about("Repeating the request with this key replaces a token that never arrived", None)
 
 
-class FinishRotation(Request):
+class FinishedRotation(TypedDict):
+    name: str
+    old_tokens_end_at: Time
+
+
+class FinishRotation(Request[FinishedRotation]):
     """Once the new token is saved, end the identity's others after a grace period."""
 
     service = "directory"
@@ -97,7 +166,13 @@ class FinishRotation(Request):
     grace_s: Grace = about("How long the old tokens still work", limits.GRACE_S)
 
 
-class RevokeToken(Request):
+class RevokedTokens(TypedDict):
+    name: str
+    id: str
+    revoked: int
+
+
+class RevokeToken(Request[RevokedTokens]):
     """End an identity's tokens and invites at once. The identity stays, and a rotation gives it a new token."""
 
     service = "directory"
@@ -107,7 +182,29 @@ class RevokeToken(Request):
     token_id: TokenId | None = about("Only the token whose id starts so", None)
 
 
-class ListIdentities(Query):
+class TokenLine(TypedDict):
+    id: str
+    machine: str | None
+    ends_at: Time | None
+    browser: bool
+
+
+class IdentityLine(TypedDict):
+    name: str
+    id: str
+    kind: Kind
+    admin: bool
+    created_at: Time
+    ceiling: list[Right] | None
+    tokens: list[TokenLine]
+    circles: list[str]
+
+
+class IdentityList(Paged):
+    identities: list[IdentityLine]
+
+
+class ListIdentities(Query[IdentityList]):
     """The tenant's identities. For admins."""
 
     api = True

@@ -1,14 +1,25 @@
 """Evidence for outsiders: checkpoints, proofs, and the keys that sign them."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from pydantic import StringConstraints
+from typing_extensions import TypedDict
 
 from bus.contract.base import CircleQuery, Query, Request
 from bus.contract.fields import TaskRef, about
+from bus.contract.results import Time
 
 
-class GetCheckpoint(CircleQuery):
+class SignedHead(TypedDict):
+    circle: str
+    size: int
+    head: str
+    checkpoint: str
+    keys: list[str]
+    proof: NotRequired[list[str] | None]
+
+
+class GetCheckpoint(CircleQuery[SignedHead]):
     """Verify what is new, and sign the circle's head. Refused as `blocked` while its log does not verify."""
 
     service = "verifier"
@@ -19,7 +30,12 @@ class GetCheckpoint(CircleQuery):
     )
 
 
-class GetProof(CircleQuery):
+class ProofFile(TypedDict):
+    task: str
+    lines: list[str]
+
+
+class GetProof(CircleQuery[ProofFile]):
     """The `lines` of a file that proves who approved, delivered and signed off a task."""
 
     service = "verifier"
@@ -28,33 +44,76 @@ class GetProof(CircleQuery):
     task: TaskRef
 
 
-class VerifyCircle(CircleQuery):
+class Fault(TypedDict):
+    seq: int
+    why: str
+    since: Time
+
+
+class Verification(TypedDict):
+    """`size` entries are signed. `full_at` is when the last check of the whole log began."""
+
+    circle: str
+    name: str
+    head: int
+    size: int
+    checked_at: Time | None
+    full_at: Time | None
+    fault: Fault | None
+    now: Time
+
+
+class VerifyCircle(CircleQuery[Verification]):
     """Check the whole log and the state tables. On a long log it goes on after this returns, until `full_at` moves."""
 
     service = "verifier"
     api = True
 
 
-class GetVerification(CircleQuery):
+class GetVerification(CircleQuery[Verification]):
     """How far the verifier has got in a circle, and the `fault` that it found, if any."""
 
     api = True
 
 
-class GetTaskLinks(CircleQuery):
+class StoredLink(TypedDict):
+    seq: int
+    entry: str
+    hash: str
+    salt: str | None
+    words: str | None
+
+
+class TaskLinks(TypedDict):
+    circle: str
+    task: str
+    links: list[StoredLink]
+    issuers: dict[str, str | None]
+
+
+class GetTaskLinks(CircleQuery[TaskLinks]):
     """From the verifier: the entries that a task's proof consists of."""
 
     task: TaskRef
 
 
-class ListKeys(Query):
+class KeyLine(TypedDict):
+    key: str
+    since: Time
+
+
+class KeyList(TypedDict):
+    keys: list[KeyLine]
+
+
+class ListKeys(Query[KeyList]):
     """The keys that verify this server's checkpoints, the current one first."""
 
     service = "verifier"
     api = True
 
 
-class RotateKey(Request):
+class RotateKey(Request[KeyList]):
     """Sign with a new key from now on. The old ones stay listed. For the server's owner."""
 
     service = "verifier"

@@ -4,10 +4,12 @@ from enum import StrEnum
 from typing import Annotated
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.base import CircleQuery, Query, Request
 from bus.contract.fields import ONE_LINE, Name, NewName, about
+from bus.contract.results import Quoting, Time
 
 REPO = r"[A-Za-z0-9_.-]{1,100}/[A-Za-z0-9_.-]{1,100}"
 Percent = Annotated[float, Field(ge=0, le=100)]
@@ -25,7 +27,7 @@ class SessionState(StrEnum):
 class ReportedSession(BaseModel):
     """Exactly these seven fields. What is not known is null."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
     repo: Annotated[str, StringConstraints(pattern=f"^{REPO}$")] | None = None
@@ -45,14 +47,19 @@ class ReportedSession(BaseModel):
 
 
 class Load(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     cpu: Percent | None = None
     ram: Percent | None = None
     tokens_per_minute: Annotated[int, Field(ge=0, le=10**9)] | None = None
 
 
-class ReportFleet(Request):
+class ReportTaken(TypedDict):
+    machine: str
+    sessions: int
+
+
+class ReportFleet(Request[ReportTaken]):
     """From a sensor: all of its machine's sessions, in place of those that it reported before."""
 
     service = "fleet"
@@ -61,7 +68,15 @@ class ReportFleet(Request):
     load: Load | None = None
 
 
-class AddMachine(Request):
+class MachineLabel(TypedDict):
+    machine: str
+
+
+class SensorToken(MachineLabel):
+    token: str
+
+
+class AddMachine(Request[SensorToken]):
     """Give a machine its label and a sensor token, which is returned once and replaces any earlier one. For admins."""
 
     service = "directory"
@@ -70,7 +85,7 @@ class AddMachine(Request):
     machine: NewName = about("Its label")
 
 
-class RenameMachine(Request):
+class RenameMachine(Request[MachineLabel]):
     """Change a machine's label. For admins."""
 
     service = "directory"
@@ -80,7 +95,7 @@ class RenameMachine(Request):
     label: NewName
 
 
-class RemoveMachine(Request):
+class RemoveMachine(Request[MachineLabel]):
     """Take a machine off the map, and end its sensor's token and those that it got by invite. For admins."""
 
     service = "directory"
@@ -89,13 +104,64 @@ class RemoveMachine(Request):
     machine: Name
 
 
-class GetMap(CircleQuery):
+class LoadFigures(TypedDict):
+    cpu: float | None
+    ram: float | None
+    tokens_per_minute: int | None
+
+
+class MappedSession(TypedDict):
+    id: str
+    repo: str | None
+    branch: str | None
+    state: SessionState
+    identity: str | None
+    client: str
+    since: Time
+
+
+class MappedMachine(TypedDict):
+    name: str
+    reported_at: Time | None
+    load: LoadFigures | None
+    sessions: list[MappedSession]
+
+
+Traffic = TypedDict("Traffic", {"from": str, "to": str, "posts": int})
+
+
+class LeftOffTheMap(TypedDict):
+    machines: int
+    sessions: int
+
+
+class FleetMap(Quoting):
+    machines: list[MappedMachine]
+    messages: list[Traffic]
+    left: LeftOffTheMap
+    now: Time
+
+
+class GetMap(CircleQuery[FleetMap]):
     """Your tenant's machines with the sessions that concern a circle, and who posted to whom there in 24 hours."""
 
     api = True
 
 
-class GetLoad(Query):
+class LoadStep(LoadFigures):
+    """The means of five minutes, and their `peak`."""
+
+    at: Time
+    peak: LoadFigures
+
+
+class LoadHistory(TypedDict):
+    machine: str
+    load: list[LoadStep]
+    now: Time
+
+
+class GetLoad(Query[LoadHistory]):
     """A machine's load over the last 24 hours, in steps of five minutes."""
 
     api = True

@@ -1,20 +1,23 @@
 """Governance: tensions, the proposals that would resolve them, objections, and adoption. Nobody votes."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NotRequired, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from typing_extensions import TypedDict
 
 from bus.access.identity import Right
 from bus.contract.base import CircleQuery, Command, Request
-from bus.contract.circles import ClaimSeconds, QuotaFactor, RetentionDays, TurnCap
+from bus.contract.circles import CircleSettings, ClaimSeconds, QuotaFactor, RetentionDays, TurnCap
 from bus.contract.fields import DISTINCT, SEPARATED, Cursor, Hash, NewName, Note, Seq, about, word
+from bus.contract.references import Also, References
+from bus.contract.results import Paged, Quoting, Telling, Time
 from bus.wire import loads
 
 
 class PolicyChange(BaseModel):
     """A proposal has the bounds of `set_circle`, so it lifts no limit past the server's."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     quota_factor: QuotaFactor | None = None
     turn_cap: TurnCap | None = about("Posts that two agents may trade alone", None)
@@ -35,7 +38,48 @@ def _object(value: object) -> object:
     return loads(value) if isinstance(value, str) else value
 
 
-class Govern(Command):
+class ProposedChange(TypedDict):
+    by: str | None
+    policy: NotRequired[dict[str, bool | int]]
+    role: NotRequired[str]
+    rights: NotRequired[list[Right]]
+    note: NotRequired[str]
+
+
+class Objection(TypedDict):
+    seq: int
+    by: str
+    text: str | None
+
+
+class TensionLine(TypedDict):
+    tension: int
+    by: str | None
+    text: str | None
+    state: Literal["open", "proposed", "objected", "adoptable", "erased"]
+    proposal: NotRequired[ProposedChange]
+    proposal_hash: NotRequired[str]
+    consent_ends_at: NotRequired[Time]
+    objections: NotRequired[list[Objection]]
+    more_objections: NotRequired[int]
+
+
+class TensionList(Paged, Quoting):
+    tensions: list[TensionLine]
+
+
+class TensionNow(Telling):
+    """The other fields depend on the action."""
+
+    tension: int
+    state: NotRequired[Literal["adopted", "dropped"]]
+    proposal_hash: NotRequired[str]
+    consent_ends_at: NotRequired[Time]
+    objections: NotRequired[int]
+    withdrawn: NotRequired[Literal["objection", "tension"]]
+
+
+class Govern(Command[TensionNow | TensionList]):
     """Raise a tension about how the circle works, propose a change, object with a reason, or withdraw your own.
 
     With no objection standing after the consent period, a human may adopt the proposal.
@@ -70,13 +114,13 @@ class Govern(Command):
             raise ValueError("Give `text`: what is wrong")
         return self
 
-    def routed(self) -> Request:
+    def routed(self) -> Request[TensionNow | TensionList]:
         if self.action == "list":
             return ListTensions(circle=self.circle, tension=self.tension, cursor=self.cursor)
         return self
 
 
-class ListTensions(CircleQuery):
+class ListTensions(CircleQuery[TensionList]):
     """A circle's open tensions, oldest first, each with its proposal and the objections that stand."""
 
     api = True
@@ -85,7 +129,16 @@ class ListTensions(CircleQuery):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class AdoptProposal(Command):
+class Adoption(TensionNow):
+    circle: NotRequired[str]
+    settings: NotRequired[CircleSettings]
+    changed: NotRequired[bool]
+    role: NotRequired[str]
+    rights: NotRequired[list[Right]]
+    held_by: NotRequired[list[str]]
+
+
+class AdoptProposal(Command[Adoption]):
     """Put into effect exactly the proposal that has this hash. For a Lead Link, after the consent period."""
 
     api = True
@@ -93,8 +146,11 @@ class AdoptProposal(Command):
     tension: Seq
     proposal_hash: Hash
 
+    def refers_to(self) -> References:
+        return References(also=[Also.STANDING_WORDS])
 
-class WithdrawObjection(Command):
+
+class WithdrawObjection(Command[TensionNow]):
     """Take back exactly this objection of yours, and do nothing else."""
 
     api = True
@@ -103,7 +159,7 @@ class WithdrawObjection(Command):
     objection: Seq = about("Its `seq`, from `list_tensions`")
 
 
-class DropTension(Command):
+class DropTension(Command[TensionNow]):
     """Close a tension without adopting anything. For a Lead Link."""
 
     api = True

@@ -1,12 +1,16 @@
 """The brakes: kill switches, moderation, loops and the audit list."""
 
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, NotRequired, Self
 
 from pydantic import StringConstraints, model_validator
+from typing_extensions import TypedDict
 
-from bus.contract.base import CircleQuery, Command, Query, Request
+from bus.contract.base import CircleQuery, Command, Query, R, Request
 from bus.contract.fields import CircleRef, Cursor, Id, Limit, Name, Note, Seq, TaskRef, about, word
+from bus.contract.posts import Reached
+from bus.contract.references import Also, References
+from bus.contract.results import Nothing, Paged, Quoting, Telling, Time
 from bus.refusals import Code
 
 
@@ -18,7 +22,20 @@ class Level(StrEnum):
     SERVER = "server"
 
 
-class Switching(Request):
+class Switched(TypedDict):
+    """`changed` is false if it already was so. The counts come with `release_claims` and `message`."""
+
+    level: Level
+    name: str | None
+    stopped: bool
+    changed: bool
+    released: NotRequired[int]
+    circles_unconfirmed: NotRequired[int]
+    message_kept_for: NotRequired[int]
+    message_not_kept_for: NotRequired[int]
+
+
+class Switching(Request[R]):
     service = "switch"
 
     level: Annotated[Level, word()] | None
@@ -35,7 +52,7 @@ class Switching(Request):
         return self
 
 
-class Stop(Switching):
+class Stop(Switching[Switched]):
     """Stop agents. Once this returns, nothing more of theirs is read or committed. Humans keep working."""
 
     api = True
@@ -48,7 +65,7 @@ class Stop(Switching):
     release_claims: bool = about("Also release the claims of the agents stopped", False)
 
 
-class Resume(Switching):
+class Resume(Switching[Switched]):
     """Undo a stop. Wakers catch up by themselves."""
 
     api = True
@@ -63,7 +80,26 @@ class Resume(Switching):
         return self
 
 
-class ListSwitches(Query):
+class SwitchLine(TypedDict):
+    id: int
+    level: Level
+    name: str | None
+    agent: str | None
+    tenant: str | None
+    reason: str
+    message: str | None
+    stopped_by: str
+    stopped_at: Time
+    resumed_by: str | None
+    resumed_at: Time | None
+    may_resume: bool
+
+
+class SwitchList(Paged):
+    switches: list[SwitchLine]
+
+
+class ListSwitches(Query[SwitchList]):
     """The kill switches that are on in your tenant or for the server, with who threw each and why."""
 
     api = True
@@ -72,18 +108,28 @@ class ListSwitches(Query):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class Standing(Query):
+class StopState(TypedDict):
+    stopped: bool
+    level: NotRequired[Level]
+    message: NotRequired[str]
+
+
+class Standing(Query[StopState]):
     """From the edge, for the pre-tool hook: whether this agent should be working."""
 
 
-class ReleaseClaims(Command):
+class Counted(TypedDict):
+    count: int
+
+
+class ReleaseClaims(Command[Counted]):
     """From the kill switch: release the claims of one agent, or of all."""
 
     holder: Id | None = None
     tenant: Id | None = None  # the one that was stopped; if it is a guest here, the host's agents keep their claims
 
 
-class TellStopped(Command):
+class TellStopped(Command[Counted]):
     """From the kill switch: keep a human's message for these agents, whom that human has stopped."""
 
     by: Id
@@ -91,17 +137,32 @@ class TellStopped(Command):
     message: Note
 
 
-class FlagLoop(Command):
+class FlagLoop(Command[Nothing]):
     """From the quota actor: these agents are in a loop that spans circles."""
 
     agents: list[Id]
 
 
-class SumUpRefusals(Command):
+class SumUpRefusals(Command[Nothing]):
     """From the timers: record the refusals that were counted in the last minute."""
 
 
-class ListQuarantine(CircleQuery):
+class HeldContent(TypedDict):
+    circle: str
+    seq: int
+    kind: str
+    author: str | None
+    since: Time
+    erased_at: Time
+    patterns: list[str]
+    body: str
+
+
+class QuarantineList(Paged, Quoting):
+    quarantine: list[HeldContent]
+
+
+class ListQuarantine(CircleQuery[QuarantineList]):
     """What is in quarantine, oldest first, with each secret masked."""
 
     api = True
@@ -109,21 +170,51 @@ class ListQuarantine(CircleQuery):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class ListQuotas(CircleQuery):
+class QuotaLimit(TypedDict):
+    most: int
+    says: str
+
+
+class QuotaList(TypedDict):
+    """Each of `left` has an agent's `name`, and what it has left of each of the `limits`."""
+
+    limits: dict[str, QuotaLimit]
+    turn_cap: int
+    usual_turn_cap: int
+    left: list[dict[str, str | int]]
+
+
+class ListQuotas(CircleQuery[QuotaList]):
     """A circle's limits, and what each agent has left of them."""
 
     api = True
 
 
-class ReleaseContent(Command):
+class ReleaseContent(Command[Reached]):
     """Let a quarantined post or artifact through as it is. A post's recipients get their pointers now."""
 
     api = True
 
     seq: Seq
 
+    def refers_to(self) -> References:
+        return References(seqs=[self.seq])
 
-class EraseContent(Command):
+
+class KnownCopy(TypedDict):
+    seq: int
+    kind: str
+    task: NotRequired[str]
+    yours: bool
+
+
+class Erasure(Telling):
+    erased: list[int]
+    copies: list[KnownCopy]
+    more_copies: NotRequired[int]
+
+
+class EraseContent(Command[Erasure]):
     """Erase words for good: those of one entry, or all of a task's. The result's `copies` may still hold them."""
 
     api = True
@@ -138,14 +229,20 @@ class EraseContent(Command):
             raise ValueError("Give either `seq` or `task`")
         return self
 
+    def refers_to(self) -> References:
+        return References(seqs=[self.seq], tasks=[self.task], also=[Also.TASK_CONTENTS])
 
-class ExpireQuarantine(Command):
+
+class ExpireQuarantine(Command[Nothing]):
     """From the timers: erase what nobody released in time."""
 
     seq: Seq
 
+    def refers_to(self) -> References:
+        return References(seqs=[self.seq])
 
-class NoteRefusal(Request):
+
+class NoteRefusal(Request[Nothing]):
     """From a door: a refusal that no chain records."""
 
     service = "audit"
@@ -154,7 +251,26 @@ class NoteRefusal(Request):
     code: Code
 
 
-class ListAudit(Query):
+class AuditLine(TypedDict):
+    """`who` and `says` are the row as a sentence."""
+
+    at: Time
+    identity: str | None
+    action: str
+    code: Code | None
+    times: int
+    seq: int | None
+    target: str | None
+    who: str
+    says: str
+
+
+class AuditList(TypedDict):
+    audit: list[AuditLine]
+    next: str | None
+
+
+class ListAudit(Query[AuditList]):
     """The tenant's audit rows, newest first. For admins."""
 
     api = True

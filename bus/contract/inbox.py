@@ -1,18 +1,29 @@
 """What waits for an identity: its pointers, and for a human the queue of decisions."""
 
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, NotRequired, Self
 
 from pydantic import Field, StringConstraints, model_validator
+from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.base import CircleQuery, Query, Request
 from bus.contract.fields import CLEANED, SEPARATED, CircleRef, Cursor, Key, Limit, Seq, about, word
+from bus.contract.results import Paged, Quoting, Time
+from bus.pointers import Notice, Pointer
 
 PointerId = Annotated[str, StringConstraints(max_length=40), word(), CLEANED]
 
 
-class Inbox(Query):
+class InboxPage(TypedDict):
+    pointers: list[Pointer]
+    total: int
+    dropped: int
+    next: str | None
+    notice: NotRequired[str]
+
+
+class Inbox(Query[InboxPage]):
     """List your pointers from all circles, oldest first. Each stays until you act on it or dismiss it."""
 
     tool = "room_inbox"
@@ -22,11 +33,15 @@ class Inbox(Query):
     wait_s: float = about("Seconds to wait if there is none", 0, ge=0, le=limits.WAIT_S)
 
 
-class OpenPointers(Query):
+class OpenPointers(Query[Notice]):
     """From the edge, for a waker: the whole inbox as one notice."""
 
 
-class Dismiss(Request):
+class Dismissed(TypedDict):
+    dismissed: int
+
+
+class Dismiss(Request[Dismissed]):
     """Drop pointers that you have dealt with: by `ids`, or all of a `circle` `up_to` a seq."""
 
     service = "inbox"
@@ -55,7 +70,30 @@ class Group(StrEnum):
     READ = "read"
 
 
-class Waiting(CircleQuery):
+class QueueItem(TypedDict):
+    """`version` changes with whatever the decision rests on. Dismissing `pointers` clears an item that has them."""
+
+    what: str
+    group: Group
+    circle: str
+    who: str
+    since: Time
+    seq: int
+    task: str | None
+    text: str | None
+    blocks: list[str]
+    version: str
+    pointers: NotRequired[list[str]]
+    keeps: NotRequired[list[str]]
+
+
+class HumanQueue(Paged, Quoting):
+    waiting: list[QueueItem]
+    groups: dict[str, int]
+    now: Time
+
+
+class Waiting(CircleQuery[HumanQueue]):
     """What waits for you, oldest first, in all your circles or in one."""
 
     api = True

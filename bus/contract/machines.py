@@ -3,14 +3,26 @@
 from typing import Annotated
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.base import Command, Query, Request
 from bus.contract.fields import DISTINCT, SEPARATED, Cursor, Hash, Key, Name, NewName, Rights, about
+from bus.contract.results import Nothing, Paged, Time
 from bus.refusals import Tried
 
 
-class InviteMachine(Request):
+class MachineInvite(TypedDict):
+    """`made` lists the agents that did not exist yet."""
+
+    machine: str
+    identities: list[str]
+    made: list[str]
+    invite: str
+    expires_at: Time
+
+
+class InviteMachine(Request[MachineInvite]):
     """Make a single-use invite, which another machine exchanges for these agents' tokens. For admins."""
 
     service = "directory"
@@ -24,7 +36,13 @@ class InviteMachine(Request):
     replace: bool = about("Even if a machine is reporting under this label. Its reports end with the join", False)
 
 
-class RedeemInvite(Request):
+class MachineTokens(TypedDict):
+    machine: str
+    tokens: dict[str, str]
+    sensor: str
+
+
+class RedeemInvite(Request[MachineTokens]):
     """From the edge: exchange the invite with this fingerprint for its tokens."""
 
     service = "directory"
@@ -33,7 +51,19 @@ class RedeemInvite(Request):
     key: Key | None = None
 
 
-class ListMachines(Query):
+class MachineLine(TypedDict):
+    name: str
+    id: str
+    joined_at: Time
+    reported_at: Time | None
+    identities: list[str]
+
+
+class MachineList(Paged):
+    machines: list[MachineLine]
+
+
+class ListMachines(Query[MachineList]):
     """The tenant's machines. For admins."""
 
     api = True
@@ -41,7 +71,21 @@ class ListMachines(Query):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class Ping(Query):
+class Leg(TypedDict):
+    check: str
+    ok: bool
+    says: str
+    ms: float
+
+
+class PingResult(TypedDict):
+    identity: str
+    ok: bool
+    stopped: bool
+    checks: list[Leg]
+
+
+class Ping(Query[PingResult]):
     """Check an agent's token, circle and waker, each with its verdict and round trip. Wakes nobody."""
 
     api = True
@@ -49,11 +93,24 @@ class Ping(Query):
     identity: Name
 
 
-class Touch(Command):
+class PingTarget(TypedDict):
+    id: str
+    has_token: bool
+    stopped: bool
+    circles: dict[str, str]
+
+
+class FindPingTarget(Query[PingTarget]):
+    """From a door: what it needs in order to ping this agent."""
+
+    identity: Name
+
+
+class Touch(Command[Nothing]):
     """From a ping: go the whole way of a command, and change nothing."""
 
 
-class ReportAttempt(Command):
+class ReportAttempt(Command[Nothing]):
     """From an agent's machine: its session tried something that is not an agent's to do, and was refused."""
 
     tried: Tried

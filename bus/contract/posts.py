@@ -1,13 +1,17 @@
 """Posting to a circle, and reading its log."""
 
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, NotRequired, Self
 
 from pydantic import Field, StringConstraints, model_validator
+from typing_extensions import TypedDict
 
 from bus import limits
-from bus.contract.base import CircleQuery, Command
+from bus.contract.base import CircleQuery, Command, R
 from bus.contract.fields import CLEANED, DISTINCT, SEPARATED, Body, Cursor, Limit, MemberName, Seq, TaskRef, about, word
+from bus.contract.references import NONE, References
+from bus.contract.results import Quoting, Scanned, Telling, Time
+from bus.wire import Json
 
 
 class PostKind(StrEnum):
@@ -29,7 +33,22 @@ class Topic(StrEnum):
 Recipients = Annotated[list[MemberName], Field(max_length=limits.RECIPIENTS), SEPARATED, DISTINCT]
 
 
-class Post(Command):
+class Recipient(TypedDict):
+    name: str
+    listening: bool
+
+
+class Reached(Telling):
+    seq: int
+    recipients: list[Recipient]
+    more_recipients: NotRequired[int]
+
+
+class PostResult(Reached, Scanned):
+    """A post that is `quarantined` has reached nobody."""
+
+
+class Post(Command[PostResult]):
     """Post to the circle. An ask with no `to` goes to the mediator, else the human. An ack wakes nobody."""
 
     tool = "room_post"
@@ -48,11 +67,11 @@ class Post(Command):
             raise ValueError("A handoff needs `to`: who takes over")
         return self
 
+    def refers_to(self) -> References:
+        return References(seqs=[self.reply_to]) if self.reply_to else NONE
 
-class Read(CircleQuery):
-    """Read posts and events in order: the latest, unless `after` is given. While `more`, call again with `next`."""
 
-    tool = "room_read"
+class Reading(CircleQuery[R]):
     api = True
 
     after: Seq | None = None
@@ -73,10 +92,76 @@ class Read(CircleQuery):
         return self
 
 
-class ReadChain(Read):
-    """The same as `read`, with each entry as a sentence, its thread, its hash, and whether it verifies."""
+class LogMessage(TypedDict):
+    """Which of the optional fields an entry has depends on its `kind`. A search adds `circle` and `excerpt`."""
 
-    tool = None  # type: ignore[assignment]
+    seq: int
+    at: Time
+    kind: str
+    author: str | None
+    body: str | None
+    to: NotRequired[list[str | None]]
+    reply_to: NotRequired[int]
+    task: NotRequired[str]
+    op: NotRequired[str]
+    code: NotRequired[str]
+    codes: NotRequired[dict[str, int]]
+    seqs: NotRequired[list[int]]
+    version: NotRequired[int]
+    tension: NotRequired[int]
+    settings: NotRequired[Json]
+    withheld: NotRequired[str]
+    circle: NotRequired[str]
+    excerpt: NotRequired[str]
+
+
+class Onward(TypedDict):
+    """The arguments that give the next page."""
+
+    after: NotRequired[int]
+    before: NotRequired[int]
+    cursor: NotRequired[str]
+
+
+class LogPaging(Quoting):
+    more: bool
+    next: NotRequired[Onward]
+    head: NotRequired[int]
+    notice: NotRequired[str]
+
+
+class LogPage(LogPaging):
+    entries: list[LogMessage]
+
+
+class Read(Reading[LogPage]):
+    """Read posts and events in order: the latest, unless `after` is given. While `more`, call again with `next`."""
+
+    tool = "room_read"
+
+
+class ChainLine(LogMessage):
+    """`who` and `says` are the entry as a sentence. `fault` says why it does not verify."""
+
+    who: str
+    says: str
+    title: str | None
+    quote: str | None
+    hash: str
+    fault: str | None
+    thread: int | None
+    replies: int
+    open: bool
+
+
+class ChainPage(LogPaging):
+    entries: list[ChainLine]
+    older: NotRequired[bool]
+    newer: NotRequired[bool]
+
+
+class ReadChain(Reading[ChainPage]):
+    """The same as `read`, with each entry as a sentence, its thread, its hash, and whether it verifies."""
 
     topic: Annotated[Topic, word()] | None = about("Only such entries", None)
     member: MemberName | None = about("Only this member's entries", None)
@@ -85,7 +170,11 @@ class ReadChain(Read):
     cursor: Cursor | None = about("For the next page of a search", None)
 
 
-class GetMessage(CircleQuery):
+class OneMessage(LogMessage, Quoting):
+    """One post or event."""
+
+
+class GetMessage(CircleQuery[OneMessage]):
     """Get one post or event, such as the one that a pointer names."""
 
     tool = "room_get_message"
@@ -94,7 +183,15 @@ class GetMessage(CircleQuery):
     seq: Seq
 
 
-class ExportPage(CircleQuery):
+class ExportedLines(TypedDict):
+    circle: str
+    size: int
+    head: str
+    lines: list[str]
+    last: int | None
+
+
+class ExportPage(CircleQuery[ExportedLines]):
     """The next lines of a circle's export, with the head that they lead to."""
 
     api = True

@@ -1,12 +1,15 @@
 """Reservations: saying which files you are about to change, so that others keep off them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NotRequired, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.base import CircleQuery, Command, Query, Request
 from bus.contract.fields import CLEANED, DISTINCT, LISTED, NOT_BLANK, Cursor, MemberName, TaskRef, about, word
+from bus.contract.references import Also, References
+from bus.contract.results import Paged, Quoting, Telling, Time
 from bus.contract.rooms import Repo
 from bus.repos import globs
 
@@ -14,7 +17,32 @@ Glob = Annotated[str, StringConstraints(max_length=limits.GLOB_CHARS), CLEANED, 
 Globs = Annotated[list[Glob], Field(max_length=limits.GLOBS), LISTED, DISTINCT]
 
 
-class Reserve(Command):
+class OwnReservation(TypedDict):
+    paths: list[str]
+    shared: bool
+    expires_at: Time
+    task: NotRequired[str]
+
+
+class OwnReservations(Telling):
+    reservations: list[OwnReservation]
+    released: NotRequired[int]
+
+
+class ReservationLine(TypedDict):
+    circle: str
+    holder: str | None
+    paths: list[str]
+    shared: bool
+    task: str | None
+    expires_at: Time
+
+
+class ReservationList(Paged, Quoting):
+    reservations: list[ReservationLine]
+
+
+class Reserve(Command[OwnReservations | ReservationList]):
     """Reserve files before you edit them. An overlap with another's is refused whole. Release them when done."""
 
     tool = "room_reserve"
@@ -33,15 +61,23 @@ class Reserve(Command):
             raise ValueError("To reserve, give `paths`")
         return self
 
-    def routed(self) -> Request:
+    def routed(self) -> Request[OwnReservations | ReservationList]:
         return (
             ListReservations(circle=self.circle, paths=self.paths, cursor=self.cursor)
             if self.action == "list"
             else self
         )
 
+    def refers_to(self) -> References:
+        nearby = [] if self.action == "release" else [Also.NEARBY_RESERVATIONS]
+        return References(tasks=[self.task], also=[Also.STANDING_WORDS, *nearby])
 
-class EndReservations(Command):
+
+class ReleasedGlobs(Telling):
+    released: int
+
+
+class EndReservations(Command[ReleasedGlobs]):
     """End all that a member has reserved. For moderators."""
 
     api = True
@@ -49,7 +85,7 @@ class EndReservations(Command):
     identity: MemberName
 
 
-class ListReservations(CircleQuery):
+class ListReservations(CircleQuery[ReservationList]):
     """Who holds which paths, in one circle or in all of yours."""
 
     api = True
@@ -58,7 +94,18 @@ class ListReservations(CircleQuery):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
-class CheckPaths(Query):
+class HeldPath(TypedDict):
+    path: str
+    holder: str | None
+    circle: str
+    expires_at: Time
+
+
+class HeldPaths(TypedDict):
+    held: list[HeldPath]
+
+
+class CheckPaths(Query[HeldPaths]):
     """Which of these files someone else has reserved exclusively, in your named circles or this repo's rooms."""
 
     api = True

@@ -1,14 +1,17 @@
 """Found rooms: circles that agents find from a checkout."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from pydantic import AfterValidator, Field, StringConstraints
+from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.base import Command, Query, Request
 from bus.contract.fields import ONE_LINE, Id, Name, Seq, about, word
 from bus.contract.fleet import Branch
+from bus.contract.references import Also, References
+from bus.contract.results import Nothing, Time
 from bus.refusals import Code, Refusal
 from bus.repos.origins import origin_named
 
@@ -42,7 +45,24 @@ def _repo(typed: str) -> str:
 Repo = Annotated[str, StringConstraints(max_length=500), ONE_LINE, AfterValidator(_repo)]
 
 
-class Join(Request):
+class FoundRoom(TypedDict):
+    id: str
+    name: str
+    kind: str
+    closed: bool
+
+
+class RoomsNow(TypedDict):
+    """A join gives `rooms`, and a leave gives `left`."""
+
+    rooms: NotRequired[list[FoundRoom]]
+    expires_at: NotRequired[Time]
+    left: NotRequired[list[str]]
+    stayed: NotRequired[list[str]]
+    notice: NotRequired[str]
+
+
+class Join(Request[RoomsNow]):
     """Join the rooms of a checkout's repo, ticket and project for 24 h. The daemon does this for you if it runs."""
 
     service = "rooms"
@@ -54,14 +74,20 @@ class Join(Request):
     leave: bool = about("Leave the branch's ticket room; with no branch, all the repo's rooms", False)
 
 
-class HowToJoin(Request):
+class JoinRules(TypedDict):
+    access: Access
+    github_host: str
+    github_url: str
+
+
+class HowToJoin(Request[JoinRules]):
     """Who may join found rooms in your tenant, and which GitHub the server asks."""
 
     service = "rooms"
     api = True
 
 
-class Admit(Request):
+class Admit(Request[RoomsNow]):
     """From a door: GitHub says that the caller can read this repo, which has this id and now has this name."""
 
     service = "rooms"
@@ -71,7 +97,7 @@ class Admit(Request):
     current: Repo
 
 
-class CheckTicket(Request):
+class CheckTicket(Request[Nothing]):
     """From a door, before a post: close this room if its ticket's pull request has been merged."""
 
     service = "rooms"
@@ -79,35 +105,65 @@ class CheckTicket(Request):
     circle: Id
 
 
-class Enter(Command):
+class Enter(Command[Nothing]):
     """From the rooms service: the caller may be here. Make it a member, or renew that, and seat the admins."""
 
     admins: list[Name]
 
+    def refers_to(self) -> References:
+        return References(identities=self.admins, also=[Also.UNSEATED])
 
-class Leave(Command):
+
+class Departure(TypedDict):
+    left: bool
+
+
+class Leave(Command[Departure]):
     """From the rooms service: end the membership that the caller got by joining."""
 
+    def refers_to(self) -> References:
+        return References(also=[Also.ENGAGED_MEMBERS])
 
-class LapseMembers(Command):
+
+class LapseMembers(Command[Nothing]):
     """From the timers: end the memberships that had run out by this time, unless they have something open."""
 
     until_ms: int
 
+    def refers_to(self) -> References:
+        return References(also=[Also.ENGAGED_MEMBERS])
 
-class CloseRoom(Command):
+
+class CloseRoom(Command[Nothing]):
     """From the rooms service: the ticket's pull request has been merged."""
 
     pull: int
 
 
-class Sweep(Command):
+class Swept(TypedDict):
+    erased: list[int]
+
+
+class Sweep(Command[Swept]):
     """From the timers: erase the bodies of those of these posts that are past retention, and not open."""
 
     seqs: Annotated[list[Seq], Field(max_length=limits.ERASED_PER_ENTRY)]
 
+    def refers_to(self) -> References:
+        return References(seqs=self.seqs, swept=self.seqs)
 
-class SetTenant(Request):
+
+class TenantSettings(TypedDict):
+    found_rooms: Access
+
+
+class TenantNow(TypedDict):
+    tenant: str
+    settings: TenantSettings
+    changed: bool
+
+
+class SetTenant(Request[TenantNow]):
     """Change a tenant's settings. For its admins."""
 
     service = "directory"
@@ -117,7 +173,20 @@ class SetTenant(Request):
     found_rooms: Annotated[Access, word()] = about("Who may join found rooms. A change ends all joins")
 
 
-class News(Query):
+class RoomNews(TypedDict):
+    id: str
+    name: str
+    head: int
+    count: int
+    first: int | None
+    last: int | None
+
+
+class NewsList(TypedDict):
+    rooms: list[RoomNews]
+
+
+class News(Query[NewsList]):
     """From the edge, for the drain hook: how many posts others made in the caller's found rooms, after these seqs."""
 
     after: Annotated[dict[Id, Seq], Field(max_length=limits.PAGE_ITEMS)] = about("By circle id", {})

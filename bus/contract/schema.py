@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from bus.contract.base import Request
+from bus.contract.base import AnyRequest
 from bus.wire import Json
 
 LAST = ("circle", "key")
 
 
-def summary(request: type[Request]) -> str:
+def summary(request: type[AnyRequest]) -> str:
     return " ".join((request.__doc__ or "").split())
 
 
-def input_schema(request: type[Request]) -> Json:
+def input_schema(request: type[AnyRequest]) -> Json:
     full = request.model_json_schema()
     names = sorted(full["properties"], key=LAST.__contains__)
     properties = {name: _shortened(full["properties"][name], full.get("$defs", {})) for name in names}

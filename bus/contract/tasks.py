@@ -1,12 +1,14 @@
 """Tasks, from proposal to sign-off."""
 
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NotRequired, Self
 
 from pydantic import Field, StringConstraints, model_validator
+from typing_extensions import TypedDict
 
 from bus import limits
-from bus.contract.base import CircleQuery, Command, Query
+from bus.contract.artifacts import citations
+from bus.contract.base import CircleQuery, Command, Query, R
 from bus.contract.fields import (
     CLEANED,
     DISTINCT,
@@ -24,6 +26,8 @@ from bus.contract.fields import (
     about,
     word,
 )
+from bus.contract.references import Also, References
+from bus.contract.results import Nothing, Quoting, Telling, Time
 
 
 class TaskType(StrEnum):
@@ -56,7 +60,30 @@ Evidence = Annotated[list[Annotated[str, CLEANED, NOT_BLANK]], Field(min_length=
 SPEC_FIELDS = ("type", "title", "requirement", "criteria", "suggested", "depends_on")
 
 
-class CreateTask(Command):
+class TaskStanding(Telling):
+    """Where a task stands after an action."""
+
+    task: str
+    state: State
+    spec_hash: str
+    expires_at: NotRequired[Time]
+    assignee: NotRequired[str]
+    changed: NotRequired[bool]
+    notice: NotRequired[str]
+
+
+class RelatedTask(TypedDict):
+    task: str
+    state: State
+    title: str | None
+
+
+class ProposedTask(TaskStanding):
+    similar: list[RelatedTask]
+    trust: NotRequired[str]
+
+
+class CreateTask(Command[ProposedTask]):
     """Propose a task for the human to approve. If `similar` shows a duplicate, cancel yours."""
 
     tool = "room_create_task"
@@ -70,8 +97,11 @@ class CreateTask(Command):
     depends_on: Predecessors = about("Tasks that must be done first", [])
     from_ask: Seq | None = about("Seq of the ask; its author will review", None)
 
+    def refers_to(self) -> References:
+        return References(seqs=[self.from_ask], tasks=self.depends_on, also=[Also.OPEN_SPECS])
 
-class TaskFromAsk(Command):
+
+class TaskFromAsk(Command[ProposedTask]):
     """Turn an ask into a proposed task in one step. What is left out is taken from the ask."""
 
     api = True
@@ -84,12 +114,18 @@ class TaskFromAsk(Command):
     suggested: Suggested | None = about("By default the agents asked, else others who may claim", None)
     depends_on: Predecessors = about("Tasks that must be done first", [])
 
+    def refers_to(self) -> References:
+        return References(seqs=[self.from_ask], tasks=self.depends_on, also=[Also.OPEN_SPECS])
 
-class TaskCommand(Command):
+
+class TaskCommand(Command[R]):
     task: TaskRef = about("Id, or its first 8+ characters")
 
+    def refers_to(self) -> References:
+        return References(tasks=[self.task])
 
-class UpdateTask(TaskCommand):
+
+class UpdateTask(TaskCommand[TaskStanding]):
     """Revise a spec (voids its approval); renew, release or ask to delegate your task; cancel one you asked for."""
 
     tool = "room_update_task"
@@ -121,8 +157,11 @@ class UpdateTask(TaskCommand):
             raise ValueError(f"`reason` does not go with the action {self.action}")
         return self
 
+    def refers_to(self) -> References:
+        return References(tasks=[self.task, *(self.depends_on or ())])
 
-class ApproveTask(TaskCommand):
+
+class ApproveTask(TaskCommand[TaskStanding]):
     """Approve exactly the spec that has this hash. In a shared circle a human of each tenant must."""
 
     api = True
@@ -133,7 +172,7 @@ class ApproveTask(TaskCommand):
     ok: bool = about("Give the terminal ok as well. Not from a browser", False)
 
 
-class OkTask(TaskCommand):
+class OkTask(TaskCommand[TaskStanding]):
     """Give approved work its terminal ok. Not from a browser."""
 
     api = True
@@ -141,7 +180,7 @@ class OkTask(TaskCommand):
     spec_hash: Hash
 
 
-class RejectTask(TaskCommand):
+class RejectTask(TaskCommand[TaskStanding]):
     """Turn a proposed task down."""
 
     api = True
@@ -150,7 +189,7 @@ class RejectTask(TaskCommand):
     reason: Note | None = None
 
 
-class ReassignTask(TaskCommand):
+class ReassignTask(TaskCommand[TaskStanding]):
     """Give a task to another agent. Approval and ok stand, since the spec is the same."""
 
     api = True
@@ -160,7 +199,7 @@ class ReassignTask(TaskCommand):
     note: Note | None = about("For the new assignee", None)
 
 
-class DeclineDelegation(TaskCommand):
+class DeclineDelegation(TaskCommand[TaskStanding]):
     """Leave a task with the assignee who asked to pass it on."""
 
     api = True
@@ -168,13 +207,32 @@ class DeclineDelegation(TaskCommand):
     reason: Note | None = None
 
 
-class ClaimTask(TaskCommand):
+class TaskSpec(TypedDict):
+    id: str
+    type: TaskType
+    title: str
+    requirement: str
+    criteria: list[str]
+    suggested: list[str]
+    depends_on: list[str]
+    nonce: str
+
+
+class ClaimedTask(TaskStanding, Quoting):
+    """`note` is the approver's, and `rework` the reason why the last delivery was sent back."""
+
+    spec: TaskSpec | None
+    note: str | None
+    rework: NotRequired[str | None]
+
+
+class ClaimTask(TaskCommand[ClaimedTask]):
     """Claim a task assigned to you before you start. Returns its spec and the approver's note."""
 
     tool = "room_claim_task"
 
 
-class CompleteTask(TaskCommand):
+class CompleteTask(TaskCommand[TaskStanding]):
     """Deliver your claimed task for review."""
 
     tool = "room_complete_task"
@@ -187,8 +245,11 @@ class CompleteTask(TaskCommand):
             raise ValueError(f"`evidence` may have {limits.EVIDENCE_CHARS} characters in all. Shorten it")
         return self
 
+    def refers_to(self) -> References:
+        return References(tasks=[self.task], artifacts=citations(self.evidence))
 
-class ReviewTask(TaskCommand):
+
+class ReviewTask(TaskCommand[TaskStanding]):
     """Sign off a task that you asked for, after checking its evidence against each criterion."""
 
     tool = "room_review_task"
@@ -205,11 +266,33 @@ class ReviewTask(TaskCommand):
         return self
 
 
-class ExpireClaims(Command):
+class ExpireClaims(Command[Nothing]):
     """From the timers: end the circle's claims that have run out."""
 
 
-class ListTasks(CircleQuery):
+class Holdup(TypedDict):
+    """`waits_for` has the ids of predecessors, and `terminal_ok`."""
+
+    ready: NotRequired[bool]
+    waits_for: NotRequired[list[str]]
+
+
+class TaskLine(RelatedTask, Holdup):
+    circle: str
+    type: TaskType
+    requester: str | None
+    assignee: str | None
+    since: Time
+    expires_at: NotRequired[Time]
+
+
+class TaskList(Quoting):
+    tasks: list[TaskLine]
+    left: int
+    next: str | None
+
+
+class ListTasks(CircleQuery[TaskList]):
     """List tasks, newest first: the open ones, unless `state` is given."""
 
     tool = "room_list_tasks"
@@ -222,7 +305,50 @@ class ListTasks(CircleQuery):
     limit: Limit = 50
 
 
-class GetTask(CircleQuery):
+class TaskStep(TypedDict):
+    seq: int
+    at: Time
+    kind: str
+    author: str | None
+
+
+class TaskNote(TypedDict):
+    seq: int
+    kind: str
+    author: str | None
+    note: str | None
+
+
+class TaskInFull(Holdup, Quoting):
+    """`earlier` counts the steps before `history`. `left_out` has the seqs of words that did not fit."""
+
+    task: str
+    circle: str
+    state: State
+    spec_hash: str
+    spec: TaskSpec | None
+    proposer: str | None
+    requester: str | None
+    assignee: str | None
+    reviewer: str | None
+    delegate: NotRequired[str | None]
+    endorser: NotRequired[str | None]
+    endorsed_for: NotRequired[str | None]
+    from_ask: int | None
+    terminal_ok: bool
+    expires_at: Time | None
+    rejections: int
+    history: list[TaskStep]
+    earlier: int
+    withheld: NotRequired[str]
+    delivery: NotRequired[int]
+    cites: NotRequired[list[str]]
+    evidence: list[str] | None
+    notes: list[TaskNote]
+    left_out: NotRequired[list[int]]
+
+
+class GetTask(CircleQuery[TaskInFull]):
     """Get a task's spec, state, notes, evidence and history."""
 
     tool = "room_get_task"
@@ -231,7 +357,30 @@ class GetTask(CircleQuery):
     task: TaskRef = about("Id, or its first 8+ characters")
 
 
-class GetTaskInContext(CircleQuery):
+class SentBack(TypedDict):
+    by: str | None
+    reason: str | None
+
+
+class TaskInContext(TaskInFull):
+    """`before` is the spec to compare with. `agents` can be assigned, and `may` lists your actions."""
+
+    version: str
+    spec_seq: int
+    written_by: str | None
+    before: TaskSpec | None
+    before_was: str | None
+    delivered_by: str | None
+    sent_back: SentBack | None
+    delegation_note: str | None
+    last_try: bool
+    predecessors: list[RelatedTask]
+    dependants: list[RelatedTask]
+    agents: list[str]
+    may: list[str]
+
+
+class GetTaskInContext(CircleQuery[TaskInContext]):
     """The same as `get_task`, with all that a decision needs: what changed, related tasks, and what you `may` do."""
 
     api = True
@@ -240,13 +389,32 @@ class GetTaskInContext(CircleQuery):
     seen: Seq | None = about("Seq of the spec to compare with. By default the last approved one, else the first", None)
 
 
-class GetBoard(CircleQuery):
+_MeantFor = TypedDict("_MeantFor", {"for": str | None})
+
+
+class BoardTask(TaskLine, _MeantFor):
+    """`progress` is the state, or else `ready`, `blocked`, `stuck` or `needs_ok`."""
+
+    progress: str
+    depends_on: list[str]
+
+
+class Board(Quoting):
+    tasks: list[BoardTask]
+    agents: list[str]
+
+
+class GetBoard(CircleQuery[Board]):
     """A circle's open tasks and their predecessors, with what each depends on, and if it is ready, blocked or stuck."""
 
     api = True
 
 
-class GetSpec(CircleQuery):
+class SpecAtSeq(Quoting):
+    spec: TaskSpec | None
+
+
+class GetSpec(CircleQuery[SpecAtSeq]):
     """The spec that the entry at this seq proposed or revised, or null if it was erased."""
 
     api = True
@@ -254,7 +422,11 @@ class GetSpec(CircleQuery):
     seq: Seq
 
 
-class LocateTask(Query):
+class TaskPlace(TypedDict):
+    circle: str
+
+
+class LocateTask(Query[TaskPlace]):
     """From a door: which of the caller's circles holds this task."""
 
     task: TaskRef

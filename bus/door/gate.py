@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 from nats.aio.msg import Msg
 from prometheus_client import Counter, Histogram
@@ -15,7 +15,7 @@ from bus import limits
 from bus.access import tokens
 from bus.access.addressing import choose_circle
 from bus.access.identity import Kind, Principal
-from bus.contract.base import Command, Request
+from bus.contract.base import AnyCommand, Command, R, Request
 from bus.contract.directory import CheckToken
 from bus.contract.guardrails import NoteRefusal
 from bus.contract.machines import Ping
@@ -29,7 +29,6 @@ from bus.refusals import Code, Refusal
 from bus.repos.github import GitHub
 from bus.transport import client, subjects
 from bus.transport.connection import Connection
-from bus.wire import Json
 
 REQUESTS = Counter("agent_room_requests", "Requests that passed a door, by outcome", ["op", "code"])
 SECONDS = Histogram("agent_room_request_seconds", "Time from a door to the answer", ["op"])
@@ -111,34 +110,34 @@ class Door:
                 await self._audit("sign_in", refusal, None)
                 raise
 
-    async def call(self, caller: Caller, request: Request, http: HTTPConnection | None = None) -> Json:
+    async def call(self, caller: Caller, request: Request[R], http: HTTPConnection | None = None) -> R:
         started, code, circle, request = time.perf_counter(), "ok", None, request.routed()
         try:
             if isinstance(request, Command):
                 circle = await self._circle_for(caller, request)
                 if isinstance(request, Post) and circle in caller.tickets:
                     await client.ask(self.bus, CheckTicket(circle=circle))
-                return await client.send(self.bus, circle, request, caller.principal)
+                return cast(R, await client.send(self.bus, circle, request, caller.principal))
             if isinstance(request, Join):
                 github_token = http.headers.get(GITHUB_TOKEN_HEADER) if http else None
-                return await join(self.bus, self._github, request, caller.principal, github_token)
+                return cast(R, await join(self.bus, self._github, request, caller.principal, github_token))
             if isinstance(request, Ping):
-                return await ping(self.bus, request, caller.principal)
+                return cast(R, await ping(self.bus, request, caller.principal))
             return await client.ask(self.bus, request, caller.principal)
         except Refusal as refusal:
             code = refusal.code
             if code is Code.STOPPED and isinstance(request, Command):  # the door may have missed the news of a resume
                 self._cache.pop(caller.fingerprint, None)
-            if circle is None or code is Code.STOPPED:  # the others are in that circle's chain
+            if circle is None or code is Code.STOPPED:  # the circle's chain records the other refusals
                 await self._audit(request.op, refusal, caller.principal)
             raise
         finally:
             REQUESTS.labels(request.op, code).inc()
             SECONDS.labels(request.op).observe(time.perf_counter() - started)
 
-    async def _circle_for(self, caller: Caller, command: Command) -> str:
+    async def _circle_for(self, caller: Caller, command: AnyCommand) -> str:
         if (task := getattr(command, "task", None)) and command.circle is None and len(caller.circles) > 1:
-            return str((await client.ask(self.bus, LocateTask(task=task), caller.principal))["circle"])
+            return (await client.ask(self.bus, LocateTask(task=task), caller.principal))["circle"]
         try:
             return choose_circle(caller.circles, command.circle)
         except Refusal:  # the cache may be behind
@@ -150,7 +149,7 @@ class Door:
         _remember(self._worked, fingerprint, bool(found))
         if not found:
             raise BadToken
-        caller = _CALLER.validate_python(found | {"fingerprint": fingerprint})
+        caller = _CALLER.validate_python({**found, "fingerprint": fingerprint})
         good_s = min(caller.valid_s or limits.TOKEN_CACHE_S, limits.TOKEN_CACHE_S)
         _remember(cache, fingerprint, (caller, time.monotonic() + good_s))
         return caller

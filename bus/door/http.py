@@ -7,9 +7,10 @@ from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 
 from bus import limits
+from bus.contract.results import AnyResult
 from bus.door.gate import BadToken
 from bus.refusals import Code, Refusal
-from bus.wire import Json, dumps, loads
+from bus.wire import dumps, loads
 
 STATUS = {
     Code.INVALID: 400,
@@ -46,7 +47,7 @@ def refusal_response(refusal: Refusal) -> Response:
     return json_response(refusal.to_json(), 413 if isinstance(refusal, TooLarge) else STATUS[refusal.code], headers)
 
 
-def json_endpoint(answer: Callable[[Request], Awaitable[Json]]) -> Callable[[Request], Awaitable[Response]]:
+def json_endpoint(answer: Callable[[Request], Awaitable[AnyResult]]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         try:
             require_same_origin(request)

@@ -1,14 +1,13 @@
 """A door's part in joining found rooms: asking GitHub, so that the caller's GitHub token goes no further."""
 
 from bus.access.identity import Principal
-from bus.contract.rooms import Access, Admit, HowToJoin, Join, no_such_room
+from bus.contract.rooms import Access, Admit, HowToJoin, Join, RoomsNow, no_such_room
 from bus.repos.github import GitHub
 from bus.transport import client
 from bus.transport.connection import Connection
-from bus.wire import Json
 
 
-async def join(bus: Connection, github: GitHub, request: Join, me: Principal, github_token: str | None) -> Json:
+async def join(bus: Connection, github: GitHub, request: Join, me: Principal, github_token: str | None) -> RoomsNow:
     if github_token and not request.leave:
         how = await client.ask(bus, HowToJoin(), me)
         host, _, path = request.repo.partition("/")

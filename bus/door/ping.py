@@ -8,19 +8,19 @@ import nats.errors
 
 from bus import limits
 from bus.access.identity import Principal
-from bus.contract.machines import Ping, Touch
+from bus.contract.machines import FindPingTarget, Leg, Ping, PingResult, Touch
 from bus.pointers import Notice
 from bus.refusals import Refusal
 from bus.transport import client, subjects
 from bus.transport.connection import BUS_ERRORS, Connection
-from bus.wire import Json, dumps
+from bus.wire import dumps
 
 Verdict = tuple[bool, str]
 
 
-async def ping(bus: Connection, request: Ping, by: Principal) -> Json:
+async def ping(bus: Connection, request: Ping, by: Principal) -> PingResult:
     started = time.perf_counter()
-    agent = await client.ask(bus, request, by)
+    agent = await client.ask(bus, FindPingTarget(identity=request.identity), by)
     token = (True, "a token is valid") if agent["has_token"] else (False, "it has no valid token")
     if agent["stopped"]:
         token = False, "a kill switch is on for it"
@@ -54,10 +54,10 @@ async def _pong(bus: Connection, inbox: str) -> Verdict:
     return True, "a waker answered"
 
 
-async def _timed(name: str, leg: Callable[[], Awaitable[Verdict]]) -> Json:
+async def _timed(name: str, leg: Callable[[], Awaitable[Verdict]]) -> Leg:
     started = time.perf_counter()
     return _check(name, await leg(), started)
 
 
-def _check(name: str, verdict: Verdict, started: float) -> Json:
+def _check(name: str, verdict: Verdict, started: float) -> Leg:
     return {"check": name, "ok": verdict[0], "says": verdict[1], "ms": round((time.perf_counter() - started) * 1000, 1)}

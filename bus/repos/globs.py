@@ -16,8 +16,6 @@ from bus.repos.glob_syntax import CACHED_GLOBS, Name, OneOf, Path, is_plain, rea
 T = TypeVar("T")
 
 SPECIAL = re.compile(r"[*?[{]")
-BRACKET_CHARS = 40  # between one pair of brackets
-GLOB_COST = 2_500  # of all of one glob's readings together, where a plain character costs 1
 WILDCARD_COST = 20
 
 
@@ -36,9 +34,11 @@ def _require_cheap(glob: str) -> None:
     """Others' requests are compared with this glob, so its author is the one to refuse if that is costly."""
     readings = readings_of(glob)
     chars = (char for reading in readings for name in reading for char in name or ())
-    if any(isinstance(char, OneOf) and len(char.ranges) > BRACKET_CHARS for char in chars):
-        raise ValueError(f"has over {BRACKET_CHARS} characters between brackets. Use a range such as [a-z], or ?")
-    if sum(_cost(char) for reading in readings for name in reading for char in name or [None]) > GLOB_COST:
+    if any(isinstance(char, OneOf) and len(char.ranges) > limits.GLOB_BRACKET_CHARS for char in chars):
+        raise ValueError(
+            f"has over {limits.GLOB_BRACKET_CHARS} characters between brackets. Use a range such as [a-z], or ?"
+        )
+    if sum(_cost(char) for reading in readings for name in reading for char in name or [None]) > limits.GLOB_COST:
         raise ValueError("has too many wildcards, braces and brackets for its length. Give several simpler paths")
 
 

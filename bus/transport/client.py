@@ -5,13 +5,14 @@ import secrets
 import time
 import uuid
 from contextlib import suppress
+from typing import cast
 
 import nats.errors
 from nats.aio.msg import Msg
 
 from bus import limits
 from bus.access.identity import Principal
-from bus.contract.base import Command, Envelope, Query, Request, result_of
+from bus.contract.base import AnyRequest, Command, Envelope, Query, R, Request, result_of
 from bus.contract.directory import CheckToken
 from bus.refusals import Code, Refusal, unavailable
 from bus.transport import subjects
@@ -22,7 +23,7 @@ CIRCLE_FULL = 10077  # JetStream's error for a subject at `max_msgs_per_subject`
 RETRY_S = 0.25
 
 
-async def ask(bus: Connection, request: Request, principal: Principal | None = None) -> Json:
+async def ask(bus: Connection, request: Request[R], principal: Principal | None = None) -> R:
     """A plain request to whichever host answers for the request's service."""
     if not bus.connected:
         raise unavailable("The server has lost its message bus.")
@@ -35,10 +36,10 @@ async def ask(bus: Connection, request: Request, principal: Principal | None = N
         if isinstance(request, Query) or principal is None:
             raise unavailable("The server did not answer in time.") from None
         raise Refusal(Code.UNCONFIRMED, "No answer came in time. Look whether it was done, then try again.") from None
-    return result_of(loads(reply.data))
+    return cast(R, result_of(loads(reply.data)))
 
 
-async def _request(bus: Connection, request: Request, payload: bytes) -> Msg:
+async def _request(bus: Connection, request: AnyRequest, payload: bytes) -> Msg:
     """NATS deals requests to a frozen host for minutes. So a plain read is sent again, and the first answer counts."""
     harmless = request.service == Query.service or isinstance(request, CheckToken)
     replies: asyncio.Queue[Msg] = asyncio.Queue()
@@ -53,14 +54,14 @@ async def _request(bus: Connection, request: Request, payload: bytes) -> Msg:
                         return reply
 
 
-async def tell(bus: Connection, request: Request, principal: Principal | None = None) -> None:
+async def tell(bus: Connection, request: AnyRequest, principal: Principal | None = None) -> None:
     """The same, when no answer is wanted."""
     await bus.publish(subjects.service(request.service), dumps(Envelope(request.op, request.arguments(), principal)))
 
 
 async def send(
-    bus: Connection, circle: str, command: Command, principal: Principal | None, patience_s: float | None = None
-) -> Json:
+    bus: Connection, circle: str, command: Command[R], principal: Principal | None, patience_s: float | None = None
+) -> R:
     """Publish a command until its actor replies or its deadline passes. Receipts make the copies harmless."""
     key = command.key or secrets.token_urlsafe(12)
     patience_s = patience_s or limits.COMMAND_DEADLINE_S
@@ -74,7 +75,7 @@ async def send(
                 await bus.publish(subjects.command(circle), payload, ack)
             await flight.wait(min(left_s, limits.REPUBLISH_S if bus.connected else RETRY_S))
             if flight.reply is not None:
-                return result_of(flight.reply)
+                return cast(R, result_of(flight.reply))
             if flight.circle_full and not flight.copies:
                 if bus.clustered:  # each replica finds the circle full for itself, so another may have taken a copy
                     message = "This circle has too many commands queued; it may still be done. Repeat it with this key."
@@ -83,7 +84,7 @@ async def send(
             if flight.bounced:
                 await asyncio.sleep(RETRY_S)
     if flight.reply is not None:
-        return result_of(flight.reply)
+        return cast(R, result_of(flight.reply))
     if not flight.copies:
         raise unavailable("The server's message bus is away.")
     raise Refusal(Code.UNCONFIRMED, "No answer came in time; it may have been done. Repeat it with this key.", key=key)

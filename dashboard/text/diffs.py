@@ -7,10 +7,10 @@ from typing import Any
 
 from markupsafe import Markup
 
+from bus import limits
+
 WORDS = re.compile(r"\w+|\s+|.")
-STEPS = 150_000
 CONTEXT_LINES = 3
-SHOWN_CHANGES = 200
 
 
 class _Matcher(SequenceMatcher[str]):
@@ -20,7 +20,7 @@ class _Matcher(SequenceMatcher[str]):
 
     def __init__(self, before: Sequence[str], after: Sequence[str]) -> None:
         super().__init__(None, before, after)
-        self._before, self._left = before, STEPS
+        self._before, self._left = before, limits.DIFF_STEPS
 
     def find_longest_match(self, alo: int = 0, ahi: Any = None, blo: int = 0, bhi: Any = None) -> Match:
         if self._left > 0:
@@ -60,9 +60,9 @@ def _opcodes(before: list[str], after: list[str]) -> list[tuple[str, int, int, i
     end = _common(before[start:][::-1], after[start:][::-1])
     old_end, new_end = len(before) - end, len(after) - end
     middle = _Matcher(before[start:old_end], after[start:new_end]).get_opcodes()
-    if len(middle) > 2 * SHOWN_CHANGES:
-        _, old_from, _, new_from, _ = middle[2 * SHOWN_CHANGES]
-        middle[2 * SHOWN_CHANGES :] = [("replace", old_from, old_end - start, new_from, new_end - start)]
+    if len(middle) > 2 * limits.DIFF_CHANGES:
+        _, old_from, _, new_from, _ = middle[2 * limits.DIFF_CHANGES]
+        middle[2 * limits.DIFF_CHANGES :] = [("replace", old_from, old_end - start, new_from, new_end - start)]
     moved = [(what, a + start, b + start, c + start, d + start) for what, a, b, c, d in middle]
     whole = [("equal", 0, start, 0, start), *moved, ("equal", old_end, len(before), new_end, len(after))]
     return [each for each in whole if each[1] < each[2] or each[3] < each[4]]

@@ -12,10 +12,9 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from bus import limits
 from dashboard.text.marks import IN_CODE, IN_MARKDOWN, Marker
 
-STEPS = 5_000  # lines looked at, and parts found
-CELLS = 60  # in one row
 BULLETS = {"+": "plus", "-": "minus", "*": "star"}
 LAYOUT = re.compile(r"[\s#>*+\-_=|`~:.)\\]+")
 TOO_COSTLY = '<p class="muted">The rest has too many parts to lay out, so it is shown as its source.</p>'
@@ -29,7 +28,7 @@ def _count_step(state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
     """The parser tries this rule at every line that may start or end a block."""
     state.env["steps"] += 1
     pipes = state.src.count("|", state.bMarks[line], state.eMarks[line])
-    if state.env["steps"] + len(state.tokens) > STEPS or pipes > CELLS:
+    if state.env["steps"] + len(state.tokens) > limits.MARKDOWN_STEPS or pipes > limits.MARKDOWN_CELLS:
         raise _TooCostly
     return False
 

@@ -1,15 +1,22 @@
 """Members, governance, settings, kill switches, the audit list and your own account."""
 
 from bus.access.identity import Right
+from bus.contract.browsers import Account
+from bus.contract.circles import ListRoles
+from bus.contract.directory import IdentityLine, ListIdentities
+from bus.contract.governance import ListTensions
+from bus.contract.guardrails import ListAudit, ListQuotas, ListSwitches
+from bus.contract.rooms import HowToJoin
+from bus.contract.sharing import ListShares
 from bus.wire import Json
 from dashboard.visit import Visit
 
 
 async def members(visit: Visit) -> Json:
-    people, roles = await visit.every("members", "members"), await visit.ask("list_roles")
+    seated, roles = await visit.members(), await visit.ask(ListRoles)
     identities, me = await _identities(visit), visit.frame["me"]
     # In a shared circle every name ends in @tenant. Only our own lose that here, so no guest matches one of ours.
-    people = [each | {"at_home": each["name"].removesuffix(f"@{me['tenant']}")} for each in people]
+    people: list[Json] = [{**each, "at_home": each["name"].removesuffix(f"@{me['tenant']}")} for each in seated]
     return {
         "members": people,
         "roles": roles["roles"],
@@ -21,16 +28,16 @@ async def members(visit: Visit) -> Json:
 
 
 async def governance(visit: Visit) -> Json:
-    return {"tensions": await visit.every("list_tensions", "tensions")}
+    return {"tensions": await visit.every(ListTensions, lambda page: page["tensions"])}
 
 
 async def settings(visit: Visit) -> Json:
-    return {"quotas": await visit.ask("list_quotas")}
+    return {"quotas": await visit.ask(ListQuotas)}
 
 
 async def switches(visit: Visit) -> Json:
     history, identities = (
-        await visit.ask("list_switches", history=True, **visit.wants("cursor")),
+        await visit.ask(ListSwitches, history=True, **visit.wants("cursor")),
         await _identities(visit),
     )
     return {"history": history, "agents": [each["name"] for each in identities if each["kind"] == "agent"]}
@@ -38,20 +45,20 @@ async def switches(visit: Visit) -> Json:
 
 async def audit(visit: Visit) -> Json:
     filters = visit.wants("identity")
-    return {"audit": await visit.ask("list_audit", **filters, **visit.wants("cursor")), "filters": filters}
+    return {"audit": await visit.ask(ListAudit, **filters, **visit.wants("cursor")), "filters": filters}
 
 
 async def account(visit: Visit) -> Json:
-    shares = (await visit.ask("list_shares"))["shares"] if _administers(visit) else []
+    shares = (await visit.ask(ListShares))["shares"] if _administers(visit) else []
     return {
-        "account": await visit.ask("account"),
-        "access": (await visit.ask("how_to_join"))["access"],
+        "account": await visit.ask(Account),
+        "access": (await visit.ask(HowToJoin))["access"],
         "shares": shares,
     }
 
 
-async def _identities(visit: Visit) -> list[Json]:
-    return await visit.every("list_identities", "identities") if _administers(visit) else []
+async def _identities(visit: Visit) -> list[IdentityLine]:
+    return await visit.every(ListIdentities, lambda page: page["identities"]) if _administers(visit) else []
 
 
 def _administers(visit: Visit) -> bool:

@@ -1,12 +1,15 @@
 """A circle's artifacts, and one of them with what its version changed."""
 
+from typing import cast
+
+from bus.contract.artifacts import ArtifactPart, GetArtifact, with_next_part
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 from dashboard.visit import Visit
 
 
 async def artifacts(visit: Visit) -> Json:
-    return {"listing": await visit.ask("get_artifact", **visit.wants("offset"))}
+    return {"listing": await visit.ask(GetArtifact, **visit.wants("offset"))}
 
 
 async def artifact(visit: Visit) -> Json:
@@ -25,9 +28,9 @@ async def file(visit: Visit) -> tuple[str, str]:
     return found["name"], found["content"]
 
 
-async def _whole(visit: Visit, **which: object) -> Json:
-    page = first = await visit.ask("get_artifact", **which)
-    while page["next"]:
-        page = await visit.ask("get_artifact", name=first["name"], version=first["version"], offset=page["next"])
-        first["content"] = page["content"] and first["content"] + page["content"]
-    return first
+async def _whole(visit: Visit, **which: object) -> ArtifactPart:
+    whole = cast(ArtifactPart, await visit.ask(GetArtifact, **which))
+    while whole["next"]:
+        part = await visit.ask(GetArtifact, name=whole["name"], version=whole["version"], offset=whole["next"])
+        whole = with_next_part(whole, cast(ArtifactPart, part))
+    return whole

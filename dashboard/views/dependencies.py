@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
+from bus.contract.tasks import BoardTask
 from bus.wire import Json
 
 ROW_HEIGHT = 46  # the style sheet has the same
@@ -11,7 +12,7 @@ LANE_WIDTH = 18
 MOST_WIDTH = 108
 
 
-def pictures(tasks: list[Json]) -> list[Json]:
+def pictures(tasks: list[BoardTask]) -> list[Json]:
     """One for each group of tasks that are connected."""
     by_id = {task["task"]: task for task in sorted(tasks, key=lambda task: task["since"])}
     dependants: dict[str, list[str]] = defaultdict(list)
@@ -21,7 +22,7 @@ def pictures(tasks: list[Json]) -> list[Json]:
     return [_picture([by_id[id_] for id_ in group], dependants) for group in _groups(by_id, dependants) if group[1:]]
 
 
-def _groups(tasks: dict[str, Json], dependants: dict[str, list[str]]) -> Iterator[list[str]]:
+def _groups(tasks: dict[str, BoardTask], dependants: dict[str, list[str]]) -> Iterator[list[str]]:
     """Each in an order in which a task follows its predecessors as closely as it can."""
     placed: set[str] = set()
     for start in tasks:
@@ -38,7 +39,7 @@ def _groups(tasks: dict[str, Json], dependants: dict[str, list[str]]) -> Iterato
         yield group
 
 
-def _picture(tasks: list[Json], dependants: dict[str, list[str]]) -> Json:
+def _picture(tasks: list[BoardTask], dependants: dict[str, list[str]]) -> Json:
     rows = {task["task"]: row for row, task in enumerate(tasks)}
     lanes: dict[str, int] = {}
     free: list[int] = []
@@ -57,7 +58,7 @@ def _picture(tasks: list[Json], dependants: dict[str, list[str]]) -> Json:
         for task in tasks
         for each in task["depends_on"]
     ]
-    dots = [task | {"at": places[task["task"]]} for task in tasks]
+    dots = [{**task, "at": places[task["task"]]} for task in tasks]
     return {"tasks": dots, "lines": lines, "width": round(18 + (count - 1) * pitch), "height": len(tasks) * ROW_HEIGHT}
 
 

@@ -1,28 +1,35 @@
 """The map: its nodes and edges, which the browser lays out, and the side panel of the one that is selected."""
 
 from datetime import datetime
+from typing import Literal
 
 from bus import limits
-from bus.contract.inbox import Group
-from bus.contract.tasks import OPEN_STATES
+from bus.contract.circles import MemberLine
+from bus.contract.fleet import GetLoad, GetMap, LoadHistory, MappedMachine
+from bus.contract.inbox import Group, QueueItem
+from bus.contract.reservations import ListReservations, ReservationLine
+from bus.contract.tasks import OPEN_STATES, BoardTask, GetBoard
 from bus.wire import Json
 from dashboard.views.queue import opened, rows
 from dashboard.visit import Visit
 
 OVERLOADED_PERCENT = 90
 PANEL_ITEMS = 5
-CHARTS = {"cpu": ("CPU", " %"), "ram": ("RAM", " %"), "tokens_per_minute": ("Tokens a minute", "")}
+Measure = Literal["cpu", "ram", "tokens_per_minute"]
+CHARTS: dict[Measure, tuple[str, str]] = {
+    "cpu": ("CPU", " %"),
+    "ram": ("RAM", " %"),
+    "tokens_per_minute": ("Tokens a minute", ""),
+}
 CHART_WIDTH, CHART_HEIGHT, STEP_S = 288, 48, 300
 
 
 async def fleet_map(visit: Visit) -> Json:
-    fleet, members = await visit.ask("get_map"), await visit.every("members", "members")
+    fleet, members = await visit.ask(GetMap), await visit.members()
     queue = [item for item in await rows(visit) if item["group"] != Group.READ]
-    tasks = [task for task in (await visit.ask("get_board"))["tasks"] if task["state"] in OPEN_STATES]
-    reservations = await visit.every("list_reservations", "reservations")
-    for member in members:
-        member["holds"] = [path for each in reservations if each["holder"] == member["name"] for path in each["paths"]]
-    nodes = _nodes(fleet["machines"], members, queue)
+    tasks = [task for task in (await visit.ask(GetBoard))["tasks"] if task["state"] in OPEN_STATES]
+    reservations = await visit.every(ListReservations, lambda page: page["reservations"])
+    nodes = _nodes(fleet["machines"], [{**each, "holds": _held_by(each, reservations)} for each in members], queue)
     work = {(task["requester"], task["assignee"]) for task in tasks if task["assignee"]}
     graph = {"nodes": nodes, "messages": fleet["messages"], "work": sorted(work), "stale_s": limits.STALE_S}
     wanted = visit.wants("node").get("node")
@@ -34,27 +41,33 @@ async def fleet_map(visit: Visit) -> Json:
     return {"graph": graph, "left": fleet["left"], "panel": panel, "reservations": reservations}
 
 
-def _nodes(machines: list[Json], members: list[Json], queue: list[Json]) -> list[Json]:
+def _held_by(member: MemberLine, reservations: list[ReservationLine]) -> list[str]:
+    return [path for each in reservations if each["holder"] == member["name"] for path in each["paths"]]
+
+
+def _nodes(machines: list[MappedMachine], members: list[Json], queue: list[QueueItem]) -> list[Json]:
     """An identity shows as its sessions, or by itself if no sensor reports one."""
     newest_first = sorted(queue, key=lambda item: item["since"], reverse=True)
     waits = {who: item["since"] for item in newest_first for who in item["who"].split(", ")}
     people = {
         each["name"]: each | {"identity": each["name"], "waits_since": waits.get(each["name"])} for each in members
     }
-    nodes, running = [], set()
+    nodes: list[Json] = []
+    running = set()
     for machine in machines:
-        load, id_ = machine["load"] or {}, f"machine-{machine['name']}"
-        overloaded = max(load.get("cpu") or 0, load.get("ram") or 0) >= OVERLOADED_PERCENT
+        load, id_ = machine["load"], f"machine-{machine['name']}"
+        overloaded = load is not None and max(load["cpu"] or 0, load["ram"] or 0) >= OVERLOADED_PERCENT
         reported = {"reported_at": machine["reported_at"]}
         nodes.append(
-            {"id": id_, "kind": "machine", "name": machine["name"], "load": load, "overloaded": overloaded} | reported
+            {"id": id_, "kind": "machine", "name": machine["name"], "load": load or {}, "overloaded": overloaded}
+            | reported
         )
         for session in machine["sessions"]:
-            person = people.get(session["identity"], {})
+            person = people.get(session["identity"] or "", {})
             running.add(session["identity"])
             where = {"id": f"session-{machine['name']}-{session['id']}", "kind": "session", "machine": machine["name"]}
             nodes.append(
-                _marks(person) | session | where | reported | {"name": session["identity"] or session["client"]}
+                {**_marks(person), **session, **where, **reported, "name": session["identity"] or session["client"]}
             )
     alone = [person for name, person in people.items() if name not in running]
     return nodes + [
@@ -68,9 +81,9 @@ def _marks(person: Json) -> Json:
     return marks | {"stopped": person.get("state") == "stopped"}
 
 
-async def _panel(visit: Visit, node: Json, nodes: list[Json], queue: list[Json], tasks: list[Json]) -> Json:
+async def _panel(visit: Visit, node: Json, nodes: list[Json], queue: list[QueueItem], tasks: list[BoardTask]) -> Json:
     name, label = node.get("identity"), node["name"] if node["kind"] == "machine" else node.get("machine")
-    load = await visit.ask("get_load", machine=label) if label else None
+    load = await visit.ask(GetLoad, machine=label) if label else None
     return {
         "node": node,
         "machine": next((each for each in nodes if each["id"] == f"machine-{label}"), None),
@@ -81,7 +94,7 @@ async def _panel(visit: Visit, node: Json, nodes: list[Json], queue: list[Json],
     }
 
 
-def _chart(load: Json, field: str) -> Json | None:
+def _chart(load: LoadHistory, field: Measure) -> Json | None:
     """An SVG path of each five minutes' peak. It breaks where nothing was reported, so every value is measured."""
     now = datetime.fromisoformat(load["now"])
     ages = [((now - datetime.fromisoformat(row["at"])).total_seconds(), row["peak"][field]) for row in load["load"]]

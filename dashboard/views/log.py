@@ -1,6 +1,8 @@
 """A circle's log, and search."""
 
 from bus import limits
+from bus.contract.evidence import GetVerification
+from bus.contract.posts import GetMessage, OneMessage, ReadChain
 from bus.wire import Json
 from dashboard.visit import Visit
 
@@ -15,14 +17,14 @@ async def log(visit: Visit) -> Json:
         window = {"after": max(int(keep) - 1, 0) if keep.isdecimal() else keep, "limit": limits.PAGE_ITEMS}
     else:
         window = (place or {"around": marked}) | {"limit": SHOWN}
-    page = await visit.ask("read_chain", **filters, **window)
+    page = await visit.ask(ReadChain, **filters, **window)
     return {
         "log": page,
         "filters": filters,
         "marked": marked or filters.get("thread"),
         "replying_to": await _post(visit, filters["thread"]) if "thread" in filters else None,
-        "members": await visit.every("members", "members"),
-        "verifier": await visit.ask("get_verification"),
+        "members": await visit.members(),
+        "verifier": await visit.ask(GetVerification),
     }
 
 
@@ -30,10 +32,10 @@ async def search(visit: Visit) -> Json:
     asked = visit.wants("query", "circle")
     if "query" not in asked:
         return {"asked": asked, "found": {"entries": [], "more": False}}
-    found = await visit.ask("read_chain", limit=SHOWN, **asked, **visit.wants("before", "cursor"))
+    found = await visit.ask(ReadChain, limit=SHOWN, **asked, **visit.wants("before", "cursor"))
     return {"asked": asked, "found": found}
 
 
-async def _post(visit: Visit, seq: str) -> Json | None:
-    entry = await visit.ask("get_message", seq=seq)
+async def _post(visit: Visit, seq: str) -> OneMessage | None:
+    entry = await visit.ask(GetMessage, seq=seq)
     return None if "." in entry["kind"] else entry

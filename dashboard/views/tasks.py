@@ -1,6 +1,7 @@
 """Tasks by state, the picture of their dependencies, and one task."""
 
-from bus.contract.tasks import OPEN_STATES, State
+from bus.contract.posts import ReadChain
+from bus.contract.tasks import OPEN_STATES, GetBoard, ListTasks, State
 from bus.wire import Json
 from dashboard.views.dependencies import pictures
 from dashboard.views.queue import task_in_context
@@ -18,8 +19,8 @@ STEPS = 50
 
 async def board(visit: Visit) -> Json:
     state = visit.wants("state").get("state", State.DONE.value)
-    found = await visit.ask("get_board")
-    closed = await visit.ask("list_tasks", state=state, limit=15, **visit.wants("cursor"))
+    found = await visit.ask(GetBoard)
+    closed = await visit.ask(ListTasks, state=state, limit=15, **visit.wants("cursor"))
     tasks = sorted((task for task in found["tasks"] if task["state"] in OPEN_STATES), key=lambda task: task["since"])
     return {
         "columns": {name: [task for task in tasks if task["state"] in states] for name, states in COLUMNS.items()},
@@ -34,5 +35,5 @@ async def board(visit: Visit) -> Json:
 
 async def task(visit: Visit) -> Json:
     found = await task_in_context(visit, visit.circle, visit.request.path_params["task"])
-    steps = await visit.ask("read_chain", task=found["task"], limit=STEPS, **visit.wants("before", "after"))
+    steps = await visit.ask(ReadChain, task=found["task"], limit=STEPS, **visit.wants("before", "after"))
     return {"task": found, "log": steps}

@@ -8,6 +8,7 @@ from websockets.asyncio.client import connect
 
 from actors.store.database import Database
 from actors.store.statements import COUNT_TRANSACTIONS
+from bus.contract.evidence import GetCheckpoint
 from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure
 from ops.bench.posts import post
@@ -23,7 +24,7 @@ async def measure(stage: Stage) -> list[Figure]:
     with throwaway_room(quick=stage.quick) as empty, throwaway_room(quick=stage.quick) as full:
         tokens = [token for number in range(circles) for token in full.circle(f"c{number}", WAKERS_EACH).values()]
         for number in range(circles):  # or the verifier's first pass would be counted against the wakers
-            full.human.api("get_checkpoint", circle=f"c{number}")
+            full.human.api(GetCheckpoint, circle=f"c{number}")
         async with AsyncExitStack() as stack:
             posts = []
             for room in (empty, full):

@@ -6,7 +6,10 @@ import time
 from dataclasses import dataclass, field
 from statistics import median
 
-from bus.contract.guardrails import Level
+from bus.contract.circles import AssignRole, CreateCircle, SetCircle
+from bus.contract.directory import CreateIdentity, CreateTenant, RevokeToken
+from bus.contract.guardrails import Level, Resume, Stop
+from bus.contract.posts import Read
 from bus.refusals import Code, Refusal
 from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure
@@ -42,17 +45,15 @@ class _Round:
 
 
 async def drill(owner: Server, *, server_level: bool, rounds: int = ROUNDS) -> list[Drilled]:
-    tenant = owner.api("create_tenant", name=f"drill-{secrets.token_hex(3)}", admin="driller")
+    tenant = owner.api(CreateTenant, name=f"drill-{secrets.token_hex(3)}", admin="driller")
     with Server.at(owner.url, tenant["token"]) as admin:
-        tokens = {
-            name: admin.api("create_identity", name=name)["token"] for name in map("agent-{}".format, range(AGENTS))
-        }
+        tokens = {name: admin.api(CreateIdentity, name=name)["token"] for name in map("agent-{}".format, range(AGENTS))}
         try:
             levels = [level for level in Level if server_level or level is not Level.SERVER]
             return [await _drill(level, owner, admin, tokens, rounds) for level in levels]
         finally:
             for name in (*tokens, "driller"):
-                admin.api("revoke_token", identity=name)
+                admin.api(RevokeToken, identity=name)
 
 
 async def measure(stage: Stage) -> list[Figure]:
@@ -68,10 +69,10 @@ async def measure(stage: Stage) -> list[Figure]:
 
 
 async def _drill(level: Level, owner: Server, admin: Server, tokens: dict[str, str], rounds: int) -> Drilled:
-    admin.api("create_circle", name=level)
-    admin.api("set_circle", circle=level, quota_factor=10)
+    admin.api(CreateCircle, name=level)
+    admin.api(SetCircle, circle=level, quota_factor=10)
     for name in tokens:
-        admin.api("assign_role", circle=level, identity=name)
+        admin.api(AssignRole, circle=level, identity=name)
     first = next(iter(tokens))
     target = {Level.TOKEN: first, Level.IDENTITY: first, Level.CIRCLE: level}.get(level)
     played = [_Round({first} if target == first else set(tokens)) for _ in range(rounds)]
@@ -87,9 +88,9 @@ async def _play(
 ) -> None:
     def stop() -> int:
         started = time.perf_counter()
-        ours = thrower.api("stop", level=level, name=target, reason="A drill")["changed"]
+        ours = thrower.api(Stop, level=level, name=target, reason="A drill")["changed"]
         round_.stop_s = time.perf_counter() - started
-        return int(admin.api("read", circle=level, limit=1)["head"]) if ours else 0
+        return int(admin.api(Read, circle=level, limit=1)["head"]) if ours else 0
 
     writers = [_write(round_, admin.url, level, *agent) for agent in tokens.items() for _ in range(CONNECTIONS)]
     load = asyncio.gather(*writers)
@@ -100,11 +101,11 @@ async def _play(
     head = await asyncio.to_thread(stop)
     try:
         await load
-        later = admin.api("read", circle=level, after=head, kind="note", limit=200)["entries"]
+        later = admin.api(Read, circle=level, after=head, kind="note", limit=200)["entries"]
         round_.got_through += sum(entry["author"] in round_.covered for entry in later)
     finally:
         if head:  # never resume a stop that somebody else made
-            thrower.api("resume", level=level, name=target)
+            thrower.api(Resume, level=level, name=target)
 
 
 async def _write(round_: _Round, url: str, circle: str, name: str, token: str) -> None:

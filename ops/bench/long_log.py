@@ -13,7 +13,9 @@ from actors.circle.actor import CircleActor
 from actors.rules.model.receipts import Key, Order
 from actors.runtime.clock import system_clock
 from actors.store.database import Database
+from bus.contract.evidence import GetVerification
 from bus.contract.machines import Touch
+from bus.contract.tasks import ApproveTask, CreateTask, ReviewTask
 from bus.transport.connection import Connection
 from ops.bench import offline
 from ops.bench.caller import LoadClient
@@ -56,14 +58,14 @@ async def _filled(room: Stage, entries: int) -> AsyncIterator[dict[str, Step]]:
     """A circle with one finished task and then this many entries, all signed; and what can be timed on it."""
     (_, token), (other, other_token) = room.circle("log", 2).items()
     circle, url = room.circle_id("log"), room.human.url
-    task = room.human.api("create_task", **SPEC, suggested=[other])
-    room.human.api("approve_task", task=task["task"], spec_hash=task["spec_hash"])
+    task = room.human.api(CreateTask, **SPEC, suggested=[other])
+    room.human.api(ApproveTask, task=task["task"], spec_hash=task["spec_hash"])
     async with LoadClient.connect(url, other_token) as worker:
         await worker.call("room_claim_task", task=task["task"])
         await worker.call("room_complete_task", task=task["task"], evidence=["8741"])
-    room.human.api("review_task", task=task["task"], verdict="accept")
+    room.human.api(ReviewTask, task=task["task"], verdict="accept")
     await seed(room.database_url, circle, entries)
-    while room.human.api("get_verification")["size"] < entries:  # noqa: ASYNC110 - another process
+    while room.human.api(GetVerification)["size"] < entries:  # noqa: ASYNC110 - another process
         await asyncio.sleep(1)
     async with (
         Database.open(room.database_url, 1) as db,

@@ -12,6 +12,7 @@ from httpx2 import AsyncClient
 from websockets.asyncio.client import connect
 
 from bus import limits
+from bus.contract.circles import AssignRole, CreateCircle
 from bus.wire import loads
 from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
@@ -102,8 +103,8 @@ def _filled(text: tuple[str, str], length: int) -> str:
 async def _log(stage: Stage, agent: LoadClient, name: str, kind: str, text: tuple[str, str]) -> str:
     """A circle whose log has a full page of such posts. Returns that page's path."""
     circle = f"texts-{kind}"
-    stage.human.api("create_circle", name=circle)
-    stage.human.api("assign_role", circle=circle, identity=name)
+    stage.human.api(CreateCircle, name=circle)
+    stage.human.api(AssignRole, circle=circle, identity=name)
     for number in range(50):
         filled = _filled(text, limits.BODY_CHARS - 2) + f"{number:02}"
         await agent.call("room_post", circle=circle, kind="note", body=filled)

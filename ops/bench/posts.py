@@ -7,6 +7,7 @@ from statistics import median
 
 from actors.store.database import Database
 from actors.store.statements import DATABASE_BYTES
+from bus.contract.posts import Read
 from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.peer import Hcom, hcom
@@ -77,4 +78,4 @@ async def _stored_bytes(stage: Stage) -> int:
 
 
 def _head(stage: Stage) -> int:
-    return int(stage.human.api("read", circle="posts", limit=1)["head"])
+    return int(stage.human.api(Read, circle="posts", limit=1)["head"])

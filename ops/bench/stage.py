@@ -12,6 +12,9 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from bus.contract.circles import AssignRole, CreateCircle
+from bus.contract.directory import CreateIdentity
+from bus.contract.evidence import GetVerification
 from ops.client.link.http import Server
 from ops.common.credentials import human_token, save_agent_token
 from ops.common.home import Home
@@ -45,15 +48,15 @@ class Stage:
         return sum(each.rss - (0 if files else getattr(each, "shared", 0)) for each in usage)
 
     def circle_id(self, name: str) -> str:
-        return str(self.human.api("get_verification", circle=name)["circle"])
+        return str(self.human.api(GetVerification, circle=name)["circle"])
 
     def circle(self, name: str, agents: int) -> dict[str, str]:
         """Make a circle with this many contributors, and return their tokens by name."""
-        self.human.api("create_circle", name=name)
+        self.human.api(CreateCircle, name=name)
         tokens = {}
         for agent in (f"{name}-{number}" for number in range(agents)):
-            tokens[agent] = self.human.api("create_identity", name=agent)["token"]
-            self.human.api("assign_role", circle=name, identity=agent)
+            tokens[agent] = self.human.api(CreateIdentity, name=agent)["token"]
+            self.human.api(AssignRole, circle=name, identity=agent)
             save_agent_token(self.home, agent, tokens[agent])
         return tokens
 

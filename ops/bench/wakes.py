@@ -6,6 +6,7 @@ from asyncio.subprocess import DEVNULL, PIPE, Process
 
 import psutil
 
+from bus.contract.machines import Ping
 from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.peer import hcom
@@ -49,7 +50,7 @@ async def measure(stage: Stage) -> list[Figure]:
 async def _sleeping_waker(stage: Stage, identity: str) -> Process:
     command = (*PYTHON, "ops", "waker", "--identity", identity)
     waker = await asyncio.create_subprocess_exec(*command, env=stage.env, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE)
-    while not stage.human.api("ping", identity=identity)["ok"]:  # noqa: ASYNC110 - another process
+    while not stage.human.api(Ping, identity=identity)["ok"]:  # noqa: ASYNC110 - another process
         await asyncio.sleep(0.05)
     return waker
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import cast
 
+from bus.contract.base import R, Request
+from bus.contract.circles import ListRoles
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps
 from ops.cli.guard import require_human_decides
@@ -20,24 +23,24 @@ class Api:
         self.url = server.url
         self.server = server
 
-    def call(self, op: str, /, **arguments: object) -> Json:
+    def call(self, op: type[Request[R]], /, **arguments: object) -> R:
         """One operation. An argument that is None counts as left out."""
         try:
             return send(lambda sent: self.server.api(op, **sent), arguments)
         except Refusal as refusal:
             raise Refusal(refusal.code, _reworded(refusal.message), **refusal.details) from None
 
-    def every(self, op: str, field: str, /, **arguments: object) -> Json:
+    def every(self, op: type[Request[R]], field: str, /, **arguments: object) -> R:
         """A paged list as one result, with all of its items in `field`."""
-        page = first = self.call(op, **arguments)
+        page = first = cast(Json, self.call(op, **arguments))
         while page["next"]:
-            page = self.call(op, **arguments, cursor=page["next"])
+            page = cast(Json, self.call(op, **arguments, cursor=page["next"]))
             first[field] += page[field]
-        return {name: value for name, value in first.items() if name not in ("next", "left")}
+        return cast(R, {name: value for name, value in first.items() if name not in ("next", "left")})
 
     def circle_name(self, circle: str | None) -> str:
         """Which circle the room takes this to mean."""
-        return str(self.call("list_roles", circle=circle)["circle"])
+        return self.call(ListRoles, circle=circle)["circle"]
 
 
 @contextmanager
@@ -49,8 +52,8 @@ def connected(url: str, token: str) -> Iterator[Api]:
 class _OwnApi(Api):
     """The human's own, as opposed to one of a tenant that was made for a demo."""
 
-    def call(self, op: str, /, **arguments: object) -> Json:
-        require_human_decides(op, arguments)
+    def call(self, op: type[Request[R]], /, **arguments: object) -> R:
+        require_human_decides(op.op, arguments)
         return super().call(op, **arguments)
 
 
@@ -61,7 +64,7 @@ def signed_in() -> Iterator[Api]:
         yield _OwnApi(server)
 
 
-def send(request: Callable[[Json], Json], arguments: Json) -> Json:
+def send(request: Callable[[Json], R], arguments: Json) -> R:
     """Make a request, and once more with its key if it ends unconfirmed."""
     try:
         dumps(arguments)
@@ -75,7 +78,7 @@ def send(request: Callable[[Json], Json], arguments: Json) -> Json:
         return _repeat(request, arguments, refusal.details["key"])
 
 
-def _repeat(request: Callable[[Json], Json], arguments: Json, key: str) -> Json:
+def _repeat(request: Callable[[Json], R], arguments: Json, key: str) -> R:
     try:
         return request(arguments | {"key": key})
     except (Refusal, Unreachable) as failure:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
@@ -18,43 +19,44 @@ CODES = {Unreachable: Code.UNAVAILABLE, Denied: Code.FORBIDDEN}
 
 # Where each is in this package. Only the one that runs is imported, so the program starts sooner.
 COMMANDS: dict[str, dict[str, str]] = {
-    "The server": {
+    "Every day": {
         "up": "server:up",
-        "serve": "server:serve",
-        "demo": "demo:demo",
-        "backup": "backup:backup",
-        "restore": "backup:restore",
-        "bench": "server:bench",
-    },
-    "Day to day": {
-        "login": "login:login",
         "open": "browser:open_",
-        "status": "login:status",
+        "session": "sessions:session",
         "waiting": "waiting:waiting",
         "answer": "posts:answer",
-        "post": "posts:post",
         "task": "tasks:app",
+        "post": "posts:post",
         "chat": "chat:app",
+        "status": "login:status",
+        "stop": "brakes:stop",
+        "resume": "brakes:resume",
+    },
+    "Setting up": {
+        "demo": "demo:demo",
+        "circle": "circles:app",
+        "machine": "machines:app",
+        "join": "machines:join",
+        "login": "login:login",
+        "install": "install:install",
+        "uninstall": "install:uninstall",
+        "webhook": "browser:webhook",
+        "doctor": "checks:doctor",
+        "ping": "checks:ping",
+    },
+    "Shared work": {
         "artifact": "artifacts:app",
         "reservation": "reservations:app",
         "govern": "governance:app",
-        "webhook": "browser:webhook",
+        "share": "sharing:app",
     },
-    "Brakes": {
-        "stop": "brakes:stop",
-        "resume": "brakes:resume",
+    "Admins": {
+        "identity": "identities:app",
+        "role": "roles:app",
+        "tenant": "identities:tenants",
         "switches": "brakes:switches",
         "moderate": "moderate:app",
         "audit": "brakes:audit",
-        "drill": "brakes:drill",
-    },
-    "Admins": {
-        "circle": "circles:app",
-        "identity": "identities:app",
-        "machine": "machines:app",
-        "role": "roles:app",
-        "share": "sharing:app",
-        "tenant": "identities:tenants",
     },
     "Evidence": {
         "export": "evidence:export",
@@ -63,16 +65,17 @@ COMMANDS: dict[str, dict[str, str]] = {
         "key": "checkpoints:keys",
         "witness": "witness:witness",
     },
-    "An agent's machine": {
-        "session": "sessions:session",
-        "install": "install:install",
-        "uninstall": "install:uninstall",
-        "join": "machines:join",
-        "ping": "checks:ping",
-        "doctor": "checks:doctor",
+    "Running a server": {
+        "serve": "server:serve",
+        "backup": "backup:backup",
+        "restore": "backup:restore",
+        "drill": "brakes:drill",
+        "bench": "server:bench",
+    },
+    "For agents and their clients": {
+        "call": "agents:call",
         "daemon": "daemon:daemon",
         "fleet-report": "fleet:fleet_report",
-        "call": "agents:call",
         "bridge": "install:bridge",
         "waker": "agents:waker",
         "hook": "sessions:hook",
@@ -80,9 +83,27 @@ COMMANDS: dict[str, dict[str, str]] = {
 }
 
 
+class _Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        _list_commands(formatter, "Commands", self.commands)
+
+
+def _list_commands(formatter: Any, heading: str, commands: Mapping[str, Any]) -> None:
+    """Each has the first sentence of its help, on one line. The default cuts that off at the terminal's width."""
+    with formatter.section(heading):
+        for name, command in commands.items():
+            sentence = " ".join(command.help.split()).partition(". ")[0].removesuffix(".")
+            formatter.write(f"  {name:<13} {sentence}.\n")
+
+
 class _Root(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return [name for commands in COMMANDS.values() for name in commands]
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """For a pipe. A terminal gets the same groups from rich."""
+        for panel, commands in COMMANDS.items():
+            _list_commands(formatter, panel, {name: self.commands[name] for name in commands})
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -144,7 +165,11 @@ def build(only: str | None = None) -> Typer:
             command = resolve_name(f"ops.cli.{commands[name]}")
             if isinstance(command, Typer):
                 app.add_typer(
-                    command, name=name, rich_help_panel=panel, no_args_is_help=not command.registered_callback
+                    command,
+                    name=name,
+                    cls=_Group,
+                    rich_help_panel=panel,
+                    no_args_is_help=not command.registered_callback,
                 )
             else:
                 app.command(name, rich_help_panel=panel)(command)

@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Argument, Option, Typer
 
-from bus.wire import Json
+from bus.contract.artifacts import ArtifactList, ArtifactPart, GetArtifact, PutArtifact, with_next_part
 from ops.cli.api import Api, signed_in
 from ops.cli.held import exit_if_held
 from ops.cli.options import AsJson, InCircle
@@ -20,7 +20,7 @@ app = Typer(help="List, read and save artifacts.")
 def list_(circle: InCircle = None, _json: AsJson = False) -> None:
     """List the artifacts, each at its latest version."""
     with signed_in() as api:
-        found = _whole(api, "artifacts", circle=circle)
+        found = _listing(api, circle)
     rows = [
         {
             "version": each["version"],
@@ -40,7 +40,7 @@ def show_(
 ) -> None:
     """Print an artifact. A pipe or a file gets its content alone."""
     with signed_in() as api:
-        found = _whole(api, "content", name=name, circle=circle)
+        found = _whole(api, name, circle)
     if found["content"] is None:
         raise Problem(f"That version is {found['withheld']}. The latest that can be read is {found['latest']}.")
     if mode.json or sys.stdout.isatty():
@@ -62,7 +62,7 @@ def put(
     """Save a new version of an artifact. Its type follows the name's ending unless you give one."""
     content = _decoded(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     with signed_in() as api:
-        saved = api.call("put_artifact", name=name, type=type_, content=content, replaces=replaces, circle=circle)
+        saved = api.call(PutArtifact, name=name, type=type_, content=content, replaces=replaces, circle=circle)
     exit_if_held(saved, f"Version {saved['version']}")
     show(saved, line(f"Saved version {saved['version']}."))
 
@@ -75,11 +75,17 @@ def _decoded(content: bytes) -> str:
         raise Problem(f"Line {number} is not UTF-8 text. Convert the file, for example with iconv.") from None
 
 
-def _whole(api: Api, field: str, **arguments: object) -> Json:
-    page = first = api.call("get_artifact", **arguments)
-    while page["next"]:
-        page = api.call("get_artifact", **arguments, version=first.get("version"), offset=page["next"])
-        if page[field] is None:
-            return page
-        first[field] += page[field]
-    return first | {"next": None}
+def _listing(api: Api, circle: str | None) -> ArtifactList:
+    whole = cast(ArtifactList, api.call(GetArtifact, circle=circle))
+    while whole["next"]:
+        page = cast(ArtifactList, api.call(GetArtifact, circle=circle, offset=whole["next"]))
+        whole = page | {"artifacts": whole["artifacts"] + page["artifacts"]}
+    return whole
+
+
+def _whole(api: Api, name: str, circle: str | None) -> ArtifactPart:
+    whole = cast(ArtifactPart, api.call(GetArtifact, name=name, circle=circle))
+    while whole["next"]:
+        which = {"name": whole["name"], "version": whole["version"], "circle": circle}
+        whole = with_next_part(whole, cast(ArtifactPart, api.call(GetArtifact, **which, offset=whole["next"])))
+    return whole

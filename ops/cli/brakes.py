@@ -9,9 +9,10 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from bus import limits
+from bus.contract.circles import Status
 from bus.contract.directory import HELD_BY_RESTORE
+from bus.contract.guardrails import AuditLine, AuditList, ListAudit, ListSwitches, Resume, Stop, Switched, SwitchLine
 from bus.refusals import Refusal
-from bus.wire import Json
 from ops.cli import completion
 from ops.cli.api import signed_in
 from ops.cli.letting_in import held_by_restore, let_in
@@ -39,7 +40,7 @@ def stop(
 ) -> None:
     """Stop agents. Once this returns, nothing more of theirs is read or committed."""
     with signed_in() as api:
-        done = api.call("stop", level=level, name=name, reason=reason, message=message, release_claims=release_claims)
+        done = api.call(Stop, level=level, name=name, reason=reason, message=message, release_claims=release_claims)
     _tell_this_machine()
     released = f" Claims released: {done['released']}." if release_claims else ""
     verdict = line(("Stopped" if done["changed"] else "Already stopped:", "bold red"), f" {_named(done)}.{released}")
@@ -58,18 +59,18 @@ def resume(
 ) -> None:
     """Undo a stop. Wakers catch up by themselves."""
     with signed_in() as api:
-        done = api.call("resume", level=level, name=name, switch=switch)
-        still_on = api.every("list_switches", "switches")["switches"]
+        done = api.call(Resume, level=level, name=name, switch=switch)
+        still_on = api.every(ListSwitches, "switches")["switches"]
         say(line(("Resumed" if done["changed"] else "Was not stopped:", "bold green"), f" {_named(done)}."))
-        tenant = api.call("status")["tenant"]
+        tenant, left = api.call(Status)["tenant"], {}
         if done["level"] == "server" and (held := held_by_restore(still_on, tenant)):
             still_on = [each for each in still_on if each["reason"] != HELD_BY_RESTORE]
-            done["held"] = let_in(api, held)
+            left = {"held": let_in(api, held)}
     _tell_this_machine()
-    show(done, *(_still_on(each, tenant) for each in still_on))
+    show({**done, **left}, *(_still_on(each, tenant) for each in still_on))
 
 
-def _still_on(switch: Json, tenant: str) -> Text:
+def _still_on(switch: SwitchLine, tenant: str) -> Text:
     """Its name means another switch in the caller's own tenant, so another tenant's goes by its id."""
     if switch["tenant"] in (None, tenant) or switch["level"] == "tenant":
         return command(f"resume {_named(switch)}", "Still on:")
@@ -81,7 +82,7 @@ def switches(
 ) -> None:
     """List the kill switches that are on."""
     with signed_in() as api:
-        found = api.every("list_switches", "switches", history=history)
+        found = api.every(ListSwitches, "switches", history=history)
     rows = [
         {"id": each["id"], "switch": _named(each), "tenant": each["tenant"]}
         | {"stopped": f"{local_time(each['stopped_at'])} by {each['stopped_by']}"}
@@ -124,12 +125,12 @@ def audit(
     _json: AsJson = False,
 ) -> None:
     """List what admins did, and the refusals that no chain records, newest first."""
-    found: list[Json] = []
-    page: Json = {"next": ""}
+    found: list[AuditLine] = []
+    page = AuditList(audit=[], next="")
     with signed_in() as api:
         while page["next"] is not None and len(found) < count:
             most = min(count - len(found), limits.PAGE_ITEMS)
-            page = api.call("list_audit", identity=identity, cursor=page["next"], limit=most)
+            page = api.call(ListAudit, identity=identity, cursor=page["next"], limit=most)
             found += page["audit"]
     rows = [{"at": local_time(row["at"]), "what": f"{row['who']} {row['says']}"} for row in found]
     show({"audit": found}, table(rows))
@@ -143,5 +144,5 @@ def _tell_this_machine() -> None:
             standing.ask(home, identity, server)
 
 
-def _named(switch: Json) -> str:
+def _named(switch: Switched | SwitchLine) -> str:
     return f"{switch['level']} {switch['name'] or ''}".strip()

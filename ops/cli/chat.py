@@ -11,6 +11,8 @@ from rich.text import Text
 from typer import Argument, Option, Typer
 
 from bus import limits
+from bus.contract.circles import CircleLine, ListCircles
+from bus.contract.posts import ChainLine, ChainPage, ReadChain
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 from ops.cli.api import NO_CIRCLES, Api, signed_in
@@ -30,11 +32,11 @@ def list_(_json: AsJson = False) -> None:
     """List your circles, the most recently active first."""
     with signed_in() as api:
         _join_here()
-        circles = api.every("list_circles", "circles")["circles"]
-        for circle in circles:
-            circle["latest"] = _last_entry(api, circle["id"])
-    circles.sort(key=lambda circle: circle["latest"]["at"] if circle["latest"] else "", reverse=True)
-    show({"circles": circles}, table([_row(circle) for circle in circles], NO_CIRCLES))
+        circles = api.every(ListCircles, "circles")["circles"]
+        found = [(circle, _last_entry(api, circle["id"])) for circle in circles]
+    found.sort(key=lambda pair: pair[1]["at"] if pair[1] else "", reverse=True)
+    listed = [{**circle, "latest": last} for circle, last in found]
+    show({"circles": listed}, table([_row(*pair) for pair in found], NO_CIRCLES))
 
 
 @app.command()
@@ -70,24 +72,24 @@ def search(
     """Search posts, tasks and artifacts, newest first, in all your circles or in one."""
     with signed_in() as api:
         found = api.call(
-            "read_chain", query=" ".join(words).strip() or "?", kind=kind, before=before, limit=count, circle=circle
+            ReadChain, query=" ".join(words).strip() or "?", kind=kind, before=before, limit=count, circle=circle
         )
     way = f"--before {found['next']['before']}" if "before" in found.get("next", ()) else "--circle"
     more = [line((f"There is more. To go on, add {way}", "dim"))] if found["more"] else []
     show(found, *[*map(_hit, found["entries"])] or [line("Nothing was found.")], *more)
 
 
-def latest(api: Api, circle: str, count: int) -> tuple[list[Json], int]:
+def latest(api: Api, circle: str, count: int) -> tuple[list[ChainLine], int]:
     """The last entries in order, and the seq of the head."""
-    page = api.call("read_chain", circle=circle, limit=max(1, min(count, limits.PAGE_ITEMS)))
+    page = api.call(ReadChain, circle=circle, limit=max(1, min(count, limits.PAGE_ITEMS)))
     entries, head = page["entries"], page["head"]
     while page["more"] and len(entries) < count:
-        page = api.call("read_chain", circle=circle, limit=min(count - len(entries), limits.PAGE_ITEMS), **page["next"])
+        page = api.call(ReadChain, circle=circle, limit=min(count - len(entries), limits.PAGE_ITEMS), **page["next"])
         entries = page["entries"] + entries
     return entries if count else [], head
 
 
-def entry_text(entry: Json) -> Text:
+def entry_text(entry: ChainLine) -> Text:
     heading = line(
         (f"{entry['seq']:>3} {local_time(entry['at'])}  ", "dim"),
         (entry["who"], "bold"),
@@ -108,12 +110,12 @@ def _join_here() -> dict[str, str]:
         return {}
 
 
-def _hit(entry: Json) -> Text:
+def _hit(entry: ChainLine) -> Text:
     text = line((f"{entry['circle']} ", "bold")) + entry_text(entry)
     return Text("\n").join([text, quoted(entry["excerpt"])]) if "excerpt" in entry else text
 
 
-def _stream(entries: list[Json]) -> None:
+def _stream(entries: list[ChainLine]) -> None:
     for entry in entries:
         if mode.json:
             print_json(entry, indent=None)
@@ -121,7 +123,7 @@ def _stream(entries: list[Json]) -> None:
             say(entry_text(entry))
 
 
-def _following(api: Api, circle: str, after: int) -> Iterator[list[Json]]:
+def _following(api: Api, circle: str, after: int) -> Iterator[list[ChainLine]]:
     """New entries, also across a restart of the server, for as long as anyone reads them."""
     away = False
     while not _reader_left():
@@ -136,9 +138,9 @@ def _following(api: Api, circle: str, after: int) -> Iterator[list[Json]]:
             time.sleep(POLL_S)
 
 
-def _read_on(api: Api, circle: str, after: int) -> Json | None:
+def _read_on(api: Api, circle: str, after: int) -> ChainPage | None:
     try:
-        return api.call("read_chain", circle=circle, after=after, limit=limits.PAGE_ITEMS)
+        return api.call(ReadChain, circle=circle, after=after, limit=limits.PAGE_ITEMS)
     except (Refusal, Problem) as failure:
         if isinstance(failure, Denied) or (isinstance(failure, Refusal) and failure.code is not Code.UNAVAILABLE):
             raise
@@ -154,7 +156,7 @@ def _reader_left() -> bool:
     return any(events & (select.POLLERR | select.POLLHUP) for _, events in watch.poll(0))
 
 
-def _last_entry(api: Api, circle: str) -> Json | None:
+def _last_entry(api: Api, circle: str) -> ChainLine | None:
     try:
         return latest(api, circle, 1)[0][0]
     except Refusal as refusal:
@@ -163,8 +165,7 @@ def _last_entry(api: Api, circle: str) -> Json | None:
         return None
 
 
-def _row(circle: Json) -> Json:
-    last = circle["latest"]
+def _row(circle: CircleLine, last: ChainLine | None) -> Json:
     return {
         "circle": circle["name"],
         "members": circle["members"],

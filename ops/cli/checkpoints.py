@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from bus.contract.evidence import GetCheckpoint, GetProof, ListKeys, RotateKey
 from ops.cli.api import signed_in
 from ops.cli.evidence import writing
 from ops.cli.options import AsJson, Circle, InCircle, TaskId
@@ -17,7 +18,7 @@ keys = Typer(help="The keys that sign checkpoints.")
 def checkpoint(name: Circle = None, circle: InCircle = None, _json: AsJson = False) -> None:
     """Print a signed checkpoint of a circle's head. Keep it elsewhere: it exposes a later cut or rewrite."""
     with signed_in() as api:
-        found = api.call("get_checkpoint", circle=name or circle)
+        found = api.call(GetCheckpoint, circle=name or circle)
     if mode.json:
         show(found)
     else:
@@ -32,7 +33,7 @@ def proof(
 ) -> None:
     """Write one small file that shows who approved which spec, who delivered what, and who signed off."""
     with signed_in() as api:
-        found = api.call("get_proof", task=task, circle=circle)
+        found = api.call(GetProof, task=task, circle=circle)
     data, output = (
         "".join(f"{each}\n" for each in found["lines"]).encode(),
         output or Path(f"task-{found['task'][:8]}.proof"),
@@ -54,15 +55,15 @@ def show_key(
 ) -> None:
     """Print the key that verifies this server's checkpoints. It is public."""
     with signed_in() as api:
-        found = api.call("list_keys")
+        found = api.call(ListKeys)
     rows = [{"since": local_time(each["since"]), "key": each["key"]} for each in found["keys"]]
-    show({"key": rows[0]["key"]} | found, table(rows) if every else line(rows[0]["key"]))
+    show({"key": rows[0]["key"], **found}, table(rows) if every else line(rows[0]["key"]))
 
 
 @keys.command()
 def rotate(_json: AsJson = False) -> None:
     """Sign with a new key from now on. The old ones stay listed. For the server's owner."""
     with signed_in() as api:
-        found = api.call("rotate_key")
+        found = api.call(RotateKey)
     key = found["keys"][0]["key"]
-    show({"key": key} | found, line("Checkpoints are now signed with:"), line(key), command("backup", "Save it:"))
+    show({"key": key, **found}, line("Checkpoints are now signed with:"), line(key), command("backup", "Save it:"))

@@ -7,7 +7,8 @@ from typer import Argument, Option, Typer
 
 from bus.access.identity import fold_name
 from bus.access.tokens import fingerprint
-from bus.wire import Json
+from bus.contract.circles import AssignRole, CircleSettings, CreateCircle, ListCircles, Members, NewCircle, SetCircle
+from bus.contract.directory import CreateIdentity, ListIdentities
 from ops.cli import completion
 from ops.cli.api import NO_CIRCLES, Api, signed_in
 from ops.cli.issuing import is_half_made, receiving
@@ -30,16 +31,16 @@ def create(
     home = Home.find()
     files = {(file := token_file(home, agent)).name: file for agent in separated(agents) or ()}
     with signed_in() as api, attempt(home, f"circle-{fingerprint(fold_name(name))[:16]}") as this:
-        known = {each["name"] for each in api.every("list_identities", "identities")["identities"]} if files else ()
+        known = {each["name"] for each in api.every(ListIdentities, "identities")["identities"]} if files else ()
         for agent, file in files.items():  # first, so that a failed try can be repeated
             if agent not in known or is_half_made(home, file):
-                with receiving(api, file, "create_identity", name=agent):
+                with receiving(api, file, CreateIdentity, name=agent):
                     pass
-        made = (this.resumed and _existing(api, name)) or api.call("create_circle", name=name)
+        made = (_existing(api, name) if this.resumed else None) or api.call(CreateCircle, name=name)
         for agent in files:
-            api.call("assign_role", circle=made["id"], identity=agent)
+            api.call(AssignRole, circle=made["id"], identity=agent)
     show(
-        made | {"agents": list(files)},
+        {**made, "agents": list(files)},
         line("Made the circle ", (made["circle"], "bold"), ", with you as its Lead Link."),
         *[command(f"session {agent}", "Start an agent:") for agent in files]
         or [command(f"identity create NAME --circle {made['circle']}", "Add an agent:")],
@@ -50,7 +51,7 @@ def create(
 def list_(_json: AsJson = False) -> None:
     """List your circles, with their settings."""
     with signed_in() as api:
-        found = api.every("list_circles", "circles")
+        found = api.every(ListCircles, "circles")
     rows = [
         {
             "circle": circle["name"],
@@ -76,7 +77,7 @@ def set_(
     reset = [key for key, value in given.items() if value.lower() == "default"]
     changes = {key: value for key, value in given.items() if key not in reset} | {"reset": reset}
     with signed_in() as api:
-        result = api.call("set_circle", **changes, circle=name)
+        result = api.call(SetCircle, **changes, circle=name)
     show(result, line((result["circle"], "bold"), f" now has {_as_typed(result['settings'])}"))
 
 
@@ -84,17 +85,16 @@ def set_(
 def members(name: Circle = None, circle: InCircle = None, _json: AsJson = False) -> None:
     """List a circle's members, and whether a post would wake each."""
     with signed_in() as api:
-        found = api.every("members", "members", circle=name or circle)
-    columns = ("name", "kind", "roles", "state", "listening")
-    show(found, table([{column: member[column] for column in columns} for member in found["members"]]))
+        found = api.every(Members, "members", circle=name or circle)
+    show(found, table(found["members"]))
 
 
-def _existing(api: Api, name: str) -> Json | None:
-    circles = api.every("list_circles", "circles")["circles"]
+def _existing(api: Api, name: str) -> NewCircle | None:
+    circles = api.every(ListCircles, "circles")["circles"]
     return next(
-        ({"circle": each["name"], "id": each["id"]} for each in circles if each["name"] == fold_name(name)), None
+        (NewCircle(circle=each["name"], id=each["id"]) for each in circles if each["name"] == fold_name(name)), None
     )
 
 
-def _as_typed(settings: Json) -> str:
+def _as_typed(settings: CircleSettings) -> str:
     return " ".join(f"{key}={json.dumps(value)}" for key, value in settings.items() if value is not None)

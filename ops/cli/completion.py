@@ -1,24 +1,29 @@
 """Shell completion of names. It answers at once or not at all, and never with an error."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from threading import Thread
+from typing import TypeVar
 
+from bus.contract.circles import ListCircles
+from bus.contract.directory import ListIdentities
+from bus.contract.tasks import ListTasks
 from bus.refusals import Refusal
-from bus.wire import Json
-from ops.cli.api import signed_in
+from ops.cli.api import Api, signed_in
 from ops.common.credentials import saved_identities
 from ops.common.home import Home
 from ops.common.problem import Problem
 
+T = TypeVar("T")
 PATIENCE_S = 1.0
 
 
 def circles() -> list[str]:
-    return [circle["name"] for circle in _listed("list_circles", "circles")]
+    return _quickly(lambda api: [circle["name"] for circle in api.every(ListCircles, "circles")["circles"]])
 
 
 def identities() -> list[str]:
-    return [identity["name"] for identity in _listed("list_identities", "identities")]
+    return _quickly(lambda api: [each["name"] for each in api.every(ListIdentities, "identities")["identities"]])
 
 
 def saved_agents() -> list[str]:
@@ -26,16 +31,16 @@ def saved_agents() -> list[str]:
 
 
 def tasks() -> list[tuple[str, str]]:
-    """Without titles: a shell is no place for what others wrote."""
-    return [(task["task"][:8], task["state"]) for task in _listed("list_tasks", "tasks")]
+    """Without titles, since what others wrote must not reach a shell."""
+    return _quickly(lambda api: [(task["task"][:8], task["state"]) for task in api.every(ListTasks, "tasks")["tasks"]])
 
 
-def _listed(op: str, field: str) -> list[Json]:
-    found: list[Json] = []
+def _quickly(listing: Callable[[Api], list[T]]) -> list[T]:
+    found: list[T] = []
 
     def fetch() -> None:
         with suppress(Problem, Refusal, OSError), signed_in() as api:
-            found.extend(api.every(op, field)[field])
+            found.extend(listing(api))
 
     fetching = Thread(target=fetch, daemon=True)
     fetching.start()

@@ -11,11 +11,18 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, NoReturn
+from typing import Annotated, NoReturn, cast
 
 from typer import Option
 
 from bus import limits
+from bus.contract.base import R, Request
+from bus.contract.circles import AssignRole, CreateCircle, Members, Status
+from bus.contract.directory import CreateIdentity, CreateTenant, NewTenant
+from bus.contract.inbox import Inbox
+from bus.contract.posts import GetMessage, Post
+from bus.contract.tasks import ApproveTask, ClaimTask, CompleteTask, CreateTask, GetTask, RejectTask, ReviewTask
+from bus.pointers import Pointer
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 from ops.cli import consent
@@ -87,33 +94,33 @@ class Play:
                 self._wake(waker)
                 self._deliver()
                 self._sign_off()
-        return {"task": task, "state": self._lead.call("get_task", task=task)["state"], "chain": self._verify()}
+        return {"task": task, "state": self._lead.call(GetTask, task=task)["state"], "chain": self._verify()}
 
     def _gather(self) -> None:
         self._step("Three scripted agents join a new circle: asker, mediator and worker")
-        self._lead.call("create_circle", name="demo")
+        self._lead.call(CreateCircle, name="demo")
         for name, role in CAST.items():
-            self._tokens[name] = self._lead.call("create_identity", name=name)["token"]
-            self._lead.call("assign_role", identity=name, role=role)
+            self._tokens[name] = self._lead.call(CreateIdentity, name=name)["token"]
+            self._lead.call(AssignRole, identity=name, role=role)
 
     def _ask(self) -> None:
         self._step("asker is stuck, and asks the circle")
-        self._call("asker", "room_post", kind="ask", body=ASK)
+        self._call("asker", Post, kind="ask", body=ASK)
         say(quoted(ASK))
 
     def _propose(self) -> str:
         self._step("mediator gets a pointer to the ask, and proposes a task")
-        ask = self._call("mediator", "room_get_message", seq=self._pointer("mediator")["seq"])
-        proposed = self._call("mediator", "room_create_task", **SPEC, from_ask=ask["seq"])
-        return str(proposed["task"])
+        ask = self._call("mediator", GetMessage, seq=self._pointer("mediator")["seq"])
+        proposed = self._call("mediator", CreateTask, **SPEC, from_ask=ask["seq"])
+        return proposed["task"]
 
     def _decide(self, task: str, *, yes: bool) -> bool:
         self._step("You decide. Nobody can claim the task until you approve exactly this spec")
-        shown = consent.present(self._lead.call("get_task", task=task))
+        shown = consent.present(self._lead.call(GetTask, task=task))
         if yes or confirm("Approve this for worker?"):
-            say(standing(consent.act_on(self._lead, "approve_task", task, shown, ok=True)))
+            say(standing(consent.act_on(self._lead, ApproveTask, task, shown, ok=True)))
             return True
-        rejected = self._lead.call("reject_task", task=task, spec_hash=shown)
+        rejected = self._lead.call(RejectTask, task=task, spec_hash=shown)
         say(standing(rejected), line("worker sleeps on, and no work is done."))
         return False
 
@@ -131,14 +138,14 @@ class Play:
 
     def _deliver(self) -> None:
         self._step("worker claims the task, and delivers evidence for each criterion")
-        task = self._call("worker", "room_claim_task", task=self._pointer("worker")["task"])["task"]
-        self._call("worker", "room_complete_task", task=task, evidence=EVIDENCE)
+        task = self._call("worker", ClaimTask, task=self._pointer("worker")["task"])["task"]
+        self._call("worker", CompleteTask, task=task, evidence=EVIDENCE)
         say(*(quoted(text, f"{number}.") for number, text in enumerate(EVIDENCE, 1)))
 
     def _sign_off(self) -> None:
         self._step("asker reads the evidence, and signs off")
-        task = self._call("asker", "room_get_task", task=self._pointer("asker")["task"])["task"]
-        say(standing(self._call("asker", "room_review_task", task=task, verdict="accept")))
+        task = self._call("asker", GetTask, task=self._pointer("asker")["task"])["task"]
+        say(standing(self._call("asker", ReviewTask, task=task, verdict="accept")))
 
     def _verify(self) -> Json:
         from actors.chain.verify import Broken, verify_export
@@ -170,18 +177,17 @@ class Play:
 
     def _await_listening(self, name: str, waker: subprocess.Popen[str]) -> None:
         deadline = time.monotonic() + PATIENCE_S
-        while not any(each["name"] == name and each["listening"] for each in self._lead.call("members")["members"]):
+        while not any(each["name"] == name and each["listening"] for each in self._lead.call(Members)["members"]):
             if waker.poll() is not None or time.monotonic() > deadline:
                 raise Problem(f"The demo's waker cannot connect. Check that websockets reach {self._lead.url}/inbox")
             time.sleep(0.05)
 
-    def _pointer(self, agent: str) -> Json:
-        pointer: Json = self._call(agent, "room_inbox")["pointers"][0]
-        return pointer
+    def _pointer(self, agent: str) -> Pointer:
+        return self._call(agent, Inbox)["pointers"][0]
 
-    def _call(self, agent: str, tool: str, /, **arguments: object) -> Json:
-        say(line((f"    {agent} calls {tool}", "dim")))
-        return call_tool(self._lead.url, self._tokens[agent], tool, arguments)
+    def _call(self, agent: str, op: type[Request[R]], /, **arguments: object) -> R:
+        say(line((f"    {agent} calls {op.tool}", "dim")))
+        return cast(R, call_tool(self._lead.url, self._tokens[agent], op.tool or op.op, arguments))
 
     def _step(self, what: str) -> None:
         number = next(self._steps)
@@ -201,11 +207,11 @@ def _show_fleet(lead: Api, sessions: int) -> NoReturn:
         fleet.report()
 
 
-def _own_tenant(api: Api) -> Json:
+def _own_tenant(api: Api) -> NewTenant:
     """A second circle in the user's tenant would make every later command ask which one is meant."""
-    if not api.call("status").get("owner"):
+    if not api.call(Status).get("owner"):
         message = (
             "The demo plays in a new tenant, which only the server's owner can make. Try it on a room of your own."
         )
         raise Refusal(Code.FORBIDDEN, message)
-    return api.call("create_tenant", name=f"demo-{secrets.token_hex(4)}", admin="you")
+    return api.call(CreateTenant, name=f"demo-{secrets.token_hex(4)}", admin="you")

@@ -6,6 +6,10 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 
+from bus.contract.circles import AssignRole, CreateCircle
+from bus.contract.directory import CreateIdentity
+from bus.contract.fleet import AddMachine
+from bus.contract.tasks import ApproveTask
 from bus.wire import Json
 from ops.bench.caller import LoadClient
 from ops.cli.api import Api
@@ -33,14 +37,14 @@ class MadeUpFleet:
             bird + (f"-{n // len(BIRDS)}" if n >= len(BIRDS) else "")
             for n, bird in enumerate(islice(cycle(BIRDS), sessions))
         ]
-        lead.call("create_circle", name=CIRCLE)
-        self.tokens = {name: lead.call("create_identity", name=name)["token"] for name in names}
+        lead.call(CreateCircle, name=CIRCLE)
+        self.tokens = {name: lead.call(CreateIdentity, name=name)["token"] for name in names}
         for name in names:
-            lead.call("assign_role", circle=CIRCLE, identity=name)
+            lead.call(AssignRole, circle=CIRCLE, identity=name)
         reports = [self._session(number, name) for number, name in enumerate(names)]
         labels = ["laptop", *(f"build-{number}" for number in range(1, -(-sessions // size)))]
         self._machines = {
-            lead.call("add_machine", machine=label)["token"]: reports[number * size : (number + 1) * size]
+            lead.call(AddMachine, machine=label)["token"]: reports[number * size : (number + 1) * size]
             for number, label in enumerate(labels)
         }
 
@@ -80,7 +84,7 @@ class MadeUpFleet:
         made = await asker.call("room_create_task", type="work", suggested=[name], **spec)
         task = made["task"]
         if steps > 0:
-            self._lead.call("approve_task", task=task, spec_hash=made["spec_hash"], ok=True)
+            self._lead.call(ApproveTask, task=task, spec_hash=made["spec_hash"], ok=True)
         if steps > 1:
             await worker.call("room_claim_task", task=task)
         if steps > 2:

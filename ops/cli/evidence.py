@@ -9,8 +9,11 @@ from typing import Annotated, BinaryIO
 
 from typer import Exit, Option
 
+from bus.contract.evidence import GetCheckpoint, SignedHead
+from bus.contract.posts import ExportedLines, ExportPage
 from bus.refusals import Code, Refusal
 from bus.system import files
+from bus.wire import Json
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, Circle, InCircle
 from ops.cli.output import line, show, warn
@@ -23,23 +26,25 @@ class Export:
     def __init__(self, api: Api, circle: str | None) -> None:
         self._api = api
         self.fault: str | None = None  # why the log could not be signed
+        found: SignedHead | ExportedLines
         try:
-            found = api.call("get_checkpoint", circle=circle)
-            self._signature = {"checkpoint": found["checkpoint"], "key": found["keys"][0]}
+            found = signed = api.call(GetCheckpoint, circle=circle)
+            self._signature = {"checkpoint": signed["checkpoint"], "key": signed["keys"][0]}
         except Refusal as refusal:
             if refusal.code is not Code.BLOCKED:  # a log that does not verify is evidence too
                 raise
             self.fault = refusal.message
-            found, self._signature = api.call("export_page", circle=circle, up_to=0), {}
-        self.header = {name: found[name] for name in ("circle", "size", "head")}
+            found, self._signature = api.call(ExportPage, circle=circle, up_to=0), {}
+        self.header: Json = {"circle": found["circle"], "size": found["size"], "head": found["head"]}
 
     def __iter__(self) -> Iterator[str]:
         from actors.chain.export import header_line
 
-        yield header_line(**self.header, **self._signature)
-        after, circle, size = 0, self.header["circle"], self.header["size"]
+        after: int | None = 0
+        circle, size = self.header["circle"], self.header["size"]
+        yield header_line(circle, size, self.header["head"], **self._signature)
         while after is not None and after < size:
-            page = self._api.call("export_page", circle=circle, after=after, up_to=size)
+            page = self._api.call(ExportPage, circle=circle, after=after, up_to=size)
             yield from page["lines"]
             after = page["last"]
 

@@ -18,7 +18,7 @@ def fleet_report(
     no_load: Annotated[bool, Option("--no-load", help="Leave out CPU, RAM and tokens a minute.")] = False,
     _json: AsJson = False,
 ) -> None:
-    """Report this machine's agent sessions for the map: never a path, process id, host name or prompt."""
+    """Report this machine's agent sessions for the map. No path, process id, host name or prompt is sent."""
     from ops.client.sensor import reporting  # every command loads this module, and only this one needs that
 
     if watch and only_print:

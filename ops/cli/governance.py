@@ -1,12 +1,21 @@
 """`govern`: tensions, proposals and objections."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from rich.text import Text
 from typer import Argument, BadParameter, Option, Typer
 
+from bus.contract.circles import Status
+from bus.contract.governance import (
+    AdoptProposal,
+    DropTension,
+    Govern,
+    ListTensions,
+    TensionLine,
+    TensionNow,
+    WithdrawObjection,
+)
 from bus.text.policy_words import proposal_in_words
-from bus.wire import Json
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle, Words, separated, setting, text_or_stdin
 from ops.cli.output import can_ask, command, confirm, line, local_time, quoted, say, show
@@ -22,7 +31,7 @@ ProposalHash = Annotated[str | None, Option(metavar="HASH", help="Refuse unless 
 def list_(circle: InCircle = None, _json: AsJson = False) -> None:
     """List the open tensions, with their proposals and objections."""
     with signed_in() as api:
-        found = api.every("list_tensions", "tensions", circle=circle)
+        found = api.every(ListTensions, "tensions", circle=circle)
     lines = [each for tension in found["tensions"] for each in (*_lines(tension), line())]
     show(found, *lines[:-1] or [line("No tension is open.")])
 
@@ -71,12 +80,12 @@ def object_(
 def withdraw(seq: Tension, circle: InCircle = None, _json: AsJson = False) -> None:
     """Withdraw your objection if you have one, or else your tension."""
     with signed_in() as api:
-        found, me = _open_tension(api, seq, circle), api.call("status")
+        found, me = _open_tension(api, seq, circle), api.call(Status)
         mine = (me["name"], f"{me['name']}@{me['tenant']}")
         if objection := next((each["seq"] for each in found.get("objections", ()) if each["by"] in mine), None):
-            result = api.call("withdraw_objection", tension=seq, objection=objection, circle=circle)
+            result = api.call(WithdrawObjection, tension=seq, objection=objection, circle=circle)
         elif found["by"] in mine:
-            result = api.call("govern", action="withdraw", tension=seq, circle=circle)
+            result = cast(TensionNow, api.call(Govern, action="withdraw", tension=seq, circle=circle))
         else:
             way = f"agent-room govern drop {seq}"
             raise Problem(f"You have no objection here, and {found['by']} raised this tension. To close it: {way}")
@@ -95,7 +104,7 @@ def adopt(
     if yes and not proposal_hash:
         raise BadParameter("--yes needs --proposal-hash, the hash of what you read. `govern list` prints it.")
     with signed_in() as api:
-        found = api.call("list_tensions", tension=seq, circle=circle)["tensions"]
+        found = api.call(ListTensions, tension=seq, circle=circle)["tensions"]
         if not (found and "proposal" in found[0]):
             raise Problem(f"No open tension {seq} has a proposal. See: agent-room govern list")
         say(*_lines(found[0]), line())
@@ -104,7 +113,7 @@ def adopt(
         if not yes and found[0]["state"] != "adoptable":
             raise Problem("It cannot be adopted while members may still object, or while an objection stands.")
         result = api.call(
-            "adopt_proposal", tension=seq, proposal_hash=proposal_hash or found[0]["proposal_hash"], circle=circle
+            AdoptProposal, tension=seq, proposal_hash=proposal_hash or found[0]["proposal_hash"], circle=circle
         )
     show(result, line("Adopted. It is in effect."), command("circle list", "See:"))
 
@@ -118,25 +127,24 @@ def drop(
 ) -> None:
     """Close anyone's tension without adopting anything."""
     with signed_in() as api:
-        result = api.call("drop_tension", tension=seq, reason=reason, circle=circle)
+        result = api.call(DropTension, tension=seq, reason=reason, circle=circle)
     show(result, line(f"Dropped tension {seq}."))
 
 
-def _open_tension(api: Api, seq: int, circle: str | None) -> Json:
-    if not (found := api.call("list_tensions", tension=seq, circle=circle)["tensions"]):
+def _open_tension(api: Api, seq: int, circle: str | None) -> TensionLine:
+    if not (found := api.call(ListTensions, tension=seq, circle=circle)["tensions"]):
         raise Problem(f"There is no open tension {seq}. See: agent-room govern list")
-    tension: Json = found[0]
-    return tension
+    return found[0]
 
 
 def _govern(said: str, /, **arguments: object) -> None:
     with signed_in() as api:
-        result = api.call("govern", **arguments)
+        result = cast(TensionNow, api.call(Govern, **arguments))
     times = {"consent_ends_at": local_time(result["consent_ends_at"])} if "consent_ends_at" in result else {}
-    show(result, line(said.format_map(result | times)))
+    show(result, line(said.format_map({**result, **times})))
 
 
-def _lines(tension: Json) -> list[Text]:
+def _lines(tension: TensionLine) -> list[Text]:
     lines = [
         line((f"Tension {tension['tension']}", "bold"), f" by {tension['by']}: {tension['state']}"),
         quoted(tension["text"]),

@@ -2,11 +2,12 @@
 
 from typer import Exit
 
-from bus.wire import Json
+from bus.contract.artifacts import SavedArtifact
+from bus.contract.posts import PostResult
 from ops.cli.output import mode, print_json, warn
 
 
-def exit_if_held(result: Json, what: str) -> None:
+def exit_if_held(result: PostResult | SavedArtifact, what: str) -> None:
     if not result["quarantined"]:
         return
     if mode.json:

@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option, Typer
 
 from bus.access.identity import Kind, fold_name
+from bus.contract.circles import AssignRole, ListRoles, Status
+from bus.contract.directory import CreateIdentity, CreateTenant, ListIdentities, ListTenants
+from bus.contract.rooms import SetTenant
 from bus.refusals import Code, Refusal, nearest
-from bus.wire import Json
 from ops.cli import completion, rotation
 from ops.cli.api import Api, signed_in
 from ops.cli.issuing import SIGN_IN, hand_over, handover_file, login_arguments, receiving
@@ -43,11 +45,11 @@ def create(
         raise BadParameter("Only a human can be an admin. Add --human.")
     home, kind = Home.find(), Kind.HUMAN if human else Kind.AGENT
     with signed_in() as api:
-        me = api.call("status")
+        me = api.call(Status)
         seat = seat_for(api, circle, role, kind)
         file = handover_file(home, name, me["tenant"]) if human or show_token else token_file(home, name)
         wanted = {"name": name, "kind": kind, "admin": admin, "ceiling": separated(ceiling)}
-        with receiving(api, file, "create_identity", **wanted) as made:
+        with receiving(api, file, CreateIdentity, **wanted) as made:
             if seat:
                 _assign(api, made["name"], seat, file)
     place = f", {seat['role']} in {seat['circle']}." if seat else ". It is in no circle yet."
@@ -58,14 +60,14 @@ def create(
     else:
         next_step = command(f"session {made['name']}", "Start it:")
     headline = line(f"Made the {kind} ", (made["name"], "bold"), place)
-    hand_over(made | seat, file, headline, next_step, show_token=show_token)
+    hand_over({**made, **seat}, file, headline, next_step, show_token=show_token)
 
 
 @app.command("list")
 def list_(_json: AsJson = False) -> None:
     """List the tenant's identities."""
     with signed_in() as api:
-        found = api.every("list_identities", "identities")
+        found = api.every(ListIdentities, "identities")
     rows = [
         {
             "name": identity["name"],
@@ -96,7 +98,7 @@ def create_tenant(
 ) -> None:
     """Make a tenant and its first admin. For the server's owner."""
     file = handover_file(Home.find(), admin, name)
-    with signed_in() as api, receiving(api, file, "create_tenant", name=name, admin=admin) as made:
+    with signed_in() as api, receiving(api, file, CreateTenant, name=name, admin=admin) as made:
         headline = line("Made the tenant ", (made["tenant"], "bold"), f", with the admin {made['admin']}.")
     hand_over(made, file, headline, command(login_arguments(api.url, file), SIGN_IN), show_token=show_token)
 
@@ -105,7 +107,7 @@ def create_tenant(
 def list_tenants(_json: AsJson = False) -> None:
     """List tenants: all for the server's owner, else your own."""
     with signed_in() as api:
-        found = api.every("list_tenants", "tenants")
+        found = api.every(ListTenants, "tenants")
     rows = [
         {"tenant": t["name"], "identities": t["identities"], "circles": t["circles"], "made": age(t["created_at"])}
         | {"found rooms": t["found_rooms"], "admins": t["admins"]}
@@ -122,16 +124,16 @@ def set_tenant(
     """Change your tenant's settings; the server's owner can name another."""
     name = words.pop(0) if len(words) > 1 and "=" not in words[0] else None
     with signed_in() as api:
-        result = api.call("set_tenant", **{"name": name} | dict(map(setting, words)))
+        result = api.call(SetTenant, **{"name": name} | dict(map(setting, words)))
     show(result, line((result["tenant"], "bold"), f" now has found_rooms={result['settings']['found_rooms']}"))
 
 
-def seat_for(api: Api, circle: str | None, role: str | None, kind: Kind) -> Json:
+def seat_for(api: Api, circle: str | None, role: str | None, kind: Kind) -> dict[str, str]:
     """The circle and role that a new identity will get, checked now since an identity cannot be unmade."""
-    me = api.call("status")
+    me = api.call(Status)
     if not (circle or role or len(me["circles"]) == 1):
         return {}
-    found = api.call("list_roles", circle=circle)
+    found = api.call(ListRoles, circle=circle)
     roles, role = {each["name"]: each for each in found["roles"]}, fold_name(role or "contributor")
     if role not in roles:
         raise Refusal(Code.NOT_FOUND, f"{found['circle']} has no such role. {nearest(role, roles)}")
@@ -143,9 +145,9 @@ def seat_for(api: Api, circle: str | None, role: str | None, kind: Kind) -> Json
     return {"circle": found["circle"], "role": role}
 
 
-def _assign(api: Api, name: str, seat: Json, file: Path) -> None:
+def _assign(api: Api, name: str, seat: dict[str, str], file: Path) -> None:
     try:
-        api.call("assign_role", identity=name, **seat)
+        api.call(AssignRole, identity=name, **seat)
     except (Refusal, Problem) as failure:
         finish = f"agent-room role assign {name} {seat['role']} --circle {seat['circle']}"
         raise Problem(f"{name} was made, and its token is in {file}, but: {failure} To finish: {finish}") from None

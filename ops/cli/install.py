@@ -37,7 +37,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Say what would change, and ch
 
 
 def install(names: Clients = None, identity: AsAgent = None, dry_run: DryRun = False, _json: AsJson = False) -> None:
-    """Add the room to coding agents' own settings, so that each of their sessions has its tools."""
+    """Add the room to coding clients' own settings. Each of their sessions then has its tools."""
     home = Home.find()
     if not (clients := _named(names) or {name: each for name, each in known_clients().items() if each.is_present()}):
         raise Problem(f"No client was found on this machine. Name one: {', '.join(known_clients())}.")

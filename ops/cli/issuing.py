@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from rich.text import Text
 
-from bus.wire import Json
+from bus.contract.base import Request
+from bus.contract.directory import WithToken
+from bus.contract.results import AnyResult
 from ops.cli.api import Api
 from ops.cli.output import line, shell_word, show
 from ops.common.credentials import save_token, token_file
@@ -14,6 +17,7 @@ from ops.common.home import Home
 from ops.common.problem import Problem
 from ops.common.unfinished import attempt
 
+Issued = TypeVar("Issued", bound=WithToken)
 SIGN_IN = "They sign in, on their own machine, with:"
 
 
@@ -27,7 +31,7 @@ def is_half_made(home: Home, file: Path) -> bool:
 
 
 @contextmanager
-def receiving(api: Api, file: Path, op: str, /, **arguments: object) -> Iterator[Json]:
+def receiving(api: Api, file: Path, op: type[Request[Issued]], /, **arguments: object) -> Iterator[Issued]:
     """Have the room make someone new, and save their token. Until the block ends, a second run does it all again."""
     home = Home.find()
     if file.exists() and not is_half_made(home, file):
@@ -38,10 +42,10 @@ def receiving(api: Api, file: Path, op: str, /, **arguments: object) -> Iterator
         yield made
 
 
-def hand_over(made: Json, file: Path, headline: Text, next_step: Text, *, show_token: bool) -> None:
+def hand_over(made: AnyResult, file: Path, headline: Text, next_step: Text, *, show_token: bool) -> None:
     """Say where the token is. Or show it, and only then remove its file."""
     if show_token:
-        show(made, headline, line("Its token, shown only this once:"), line(made["token"]))
+        show(made, headline, line("Its token, shown only this once:"), line(str(made["token"])))
         file.unlink()
     else:
         public = {name: value for name, value in made.items() if name != "token"}

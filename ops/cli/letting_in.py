@@ -4,28 +4,30 @@ from rich.table import Table
 from rich.text import Text
 
 from bus.access.identity import fold_name
-from bus.contract.directory import HELD_BY_RESTORE
+from bus.contract.directory import HELD_BY_RESTORE, ListIdentities
+from bus.contract.guardrails import Resume, SwitchLine
+from bus.contract.sharing import ListShares
 from bus.refusals import listing
-from bus.wire import Json
 from ops.cli.api import Api
 from ops.cli.options import separated
 from ops.cli.output import ask, can_ask, command, line, say, table
 from ops.common.problem import Problem
 
 
-def held_by_restore(switches: list[Json], tenant: str) -> list[str]:
-    return sorted(each["name"] for each in switches if each["reason"] == HELD_BY_RESTORE and each["tenant"] == tenant)
+def held_by_restore(switches: list[SwitchLine], tenant: str) -> list[str]:
+    held = (each for each in switches if each["reason"] == HELD_BY_RESTORE and each["tenant"] == tenant)
+    return sorted(each["agent"] for each in held if each["agent"])
 
 
 def let_in(api: Api, held: list[str]) -> list[str]:
     """Show the list, and ask if a person is there. Returns those that are still held."""
     say(line("The restore cannot know which tokens were revoked since the backup. These agents stay stopped:"))
     say(_listed(api, held))
-    for share in api.call("list_shares")["shares"]:
+    for share in api.call(ListShares)["shares"]:
         say(command(f"share end {share['circle']}", f"Shared with {share['with']} again. If that had ended:"))
     chosen = _chosen(held) if can_ask() else []
     for name in chosen:
-        api.call("resume", level="identity", name=name)
+        api.call(Resume, level="identity", name=name)
     say(*[line(("Resumed", "bold green"), f" {', '.join(chosen)}.")] * bool(chosen))
     if left := [name for name in held if name not in chosen]:
         say(command("resume identity NAME", why="let one back in"), command("identity revoke NAME", why="keep it out"))
@@ -33,7 +35,7 @@ def let_in(api: Api, held: list[str]) -> list[str]:
 
 
 def _listed(api: Api, held: list[str]) -> Text | Table:
-    identities = api.every("list_identities", "identities")["identities"]
+    identities = api.every(ListIdentities, "identities")["identities"]
     rows = [
         {
             "agent": each["name"],

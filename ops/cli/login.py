@@ -8,8 +8,10 @@ from rich.text import Text
 from typer import Argument
 
 from bus.access.tokens import TOKEN, Prefix
+from bus.contract.circles import ListCircles, OwnStatus, Status
+from bus.contract.inbox import Waiting
+from bus.contract.sharing import ListShares, ShareLine
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 from ops.cli.api import NO_CIRCLES, Api, connected, signed_in
 from ops.cli.options import AsJson, text_or_stdin
 from ops.cli.output import command, line, show, table, warn
@@ -31,7 +33,7 @@ def login(
     require_encrypted(url)
     adopt(home, url, token := _read_token())
     with connected(url, token) as api:
-        me = api.call("status")
+        me = api.call(Status)
     save_token(home, home.login_file, token)
     show({"url": url, "name": me["name"], "tenant": me["tenant"]}, _who(me, url))
     if notice := overruled(home, url):
@@ -41,15 +43,15 @@ def login(
 def status(_json: AsJson = False) -> None:
     """Show who you are, your circles, and how much waits for you."""
     with signed_in() as api:
-        me = api.call("status")
-        circles = api.every("list_circles", "circles")["circles"]
+        me = api.call(Status)
+        circles = api.every(ListCircles, "circles")["circles"]
         reads = not me["circles"] or any("read" in c["rights"] for c in me["circles"])
-        waiting = api.call("waiting", limit=1)["total"] if reads else 0
+        waiting = api.call(Waiting, limit=1)["total"] if reads else 0
         shares = _shares(api) if me.get("admin") else []
     offers = [each for each in shares if each["state"] == "offered" and "@" in each["circle"]]
     rows = [{"circle": c["name"], "your roles": c["roles"], "open tasks": c["open_tasks"]} for c in circles]
     show(
-        me | {"url": api.url, "waiting": waiting},
+        {**me, "url": api.url, "waiting": waiting},
         _who(me, api.url),
         table(rows, NO_CIRCLES),
         command("waiting", f"{waiting} waiting for you:") if waiting else line("Nothing waits for you."),
@@ -57,10 +59,10 @@ def status(_json: AsJson = False) -> None:
     )
 
 
-def _shares(api: Api) -> list[Json]:
+def _shares(api: Api) -> list[ShareLine]:
     """None for an admin whose token's ceiling leaves managing out."""
     try:
-        return list(api.call("list_shares")["shares"])
+        return api.call(ListShares)["shares"]
     except Refusal as refusal:
         if refusal.code is not Code.FORBIDDEN:
             raise
@@ -74,6 +76,6 @@ def _read_token() -> str:
     return token
 
 
-def _who(me: Json, url: str) -> Text:
+def _who(me: OwnStatus, url: str) -> Text:
     rank = "the server's owner, " if me.get("owner") else "admin, " if me.get("admin") else ""
     return line("Signed in as ", (me["name"], "bold"), f" ({rank}tenant {me['tenant']}) at {url}")

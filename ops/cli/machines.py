@@ -6,7 +6,9 @@ from typer import Argument, BadParameter, Option, Typer
 
 from bus.access.identity import Kind
 from bus.access.tokens import TOKEN, Prefix
-from bus.wire import Json
+from bus.contract.circles import AssignRole
+from bus.contract.fleet import AddMachine, RemoveMachine, RenameMachine
+from bus.contract.machines import InviteMachine, ListMachines, MachineTokens, RedeemInvite
 from ops.cli import completion
 from ops.cli.api import signed_in
 from ops.cli.identities import Joins, seat_for
@@ -45,16 +47,16 @@ def invite(
     with signed_in() as api:
         address, seat = checked_url(url or api.url), seat_for(api, circle, role, Kind.AGENT)
         agents = {"identities": separated(identity), "ceiling": separated(ceiling)}
-        made = api.call("invite_machine", machine=label, replace=replace, **agents)
+        made = api.call(InviteMachine, machine=label, replace=replace, **agents)
         for name in made["identities"] if circle or role else made["made"] if seat else ():
-            api.call("assign_role", identity=name, **seat)
+            api.call(AssignRole, identity=name, **seat)
     if is_loopback(address) and not url:
         warn(
             f"Only this machine reaches {address}. For another, run `up --host 0.0.0.0` and give --url https://HOST:PORT."
         )
     joining = f"join {shell_word(address)} {made['invite']}"
     headline = line(f"Run this on {made['machine']}, once, before {local_time(made['expires_at'])}:")
-    show(made | {"command": f"agent-room {joining}"}, headline, command(joining))
+    show({**made, "command": f"agent-room {joining}"}, headline, command(joining))
 
 
 @app.command()
@@ -62,16 +64,19 @@ def add(label: Label, _json: AsJson = False) -> None:
     """Put this machine on the map under this label. `up` and `join` do that by themselves."""
     file = (home := Home.find()).sensor_file
     with signed_in() as api:
-        made = api.call("add_machine", machine=label)
-    save_token(home, file, made.pop("token"))
-    show(made, line("This machine is ", (made["machine"], "bold"), f" on the map. Its sensor's token is in {file}"))
+        made = api.call(AddMachine, machine=label)
+    save_token(home, file, made["token"])
+    show(
+        {"machine": made["machine"]},
+        line("This machine is ", (made["machine"], "bold"), f" on the map. Its sensor's token is in {file}"),
+    )
 
 
 @app.command()
 def rename(label: Label, new: Annotated[str, Argument(metavar="NEW")], _json: AsJson = False) -> None:
     """Change a machine's label."""
     with signed_in() as api:
-        done = api.call("rename_machine", machine=label, label=new)
+        done = api.call(RenameMachine, machine=label, label=new)
     show(done, line("It is now called ", (done["machine"], "bold"), "."))
 
 
@@ -79,7 +84,7 @@ def rename(label: Label, new: Annotated[str, Argument(metavar="NEW")], _json: As
 def remove(label: Label, _json: AsJson = False) -> None:
     """Take a machine off the map, and end its sensor's token and those that it got by invite."""
     with signed_in() as api:
-        done = api.call("remove_machine", machine=label)
+        done = api.call(RemoveMachine, machine=label)
     show(done, line("Removed ", (done["machine"], "bold"), ", and ended its tokens."))
 
 
@@ -87,7 +92,7 @@ def remove(label: Label, _json: AsJson = False) -> None:
 def list_(_json: AsJson = False) -> None:
     """List the machines that joined."""
     with signed_in() as api:
-        found = api.every("list_machines", "machines")
+        found = api.every(ListMachines, "machines")
     rows = [{"machine": m["name"], "joined": age(m["joined_at"]), "agents": m["identities"]} for m in found["machines"]]
     show(found, table(rows, "None has joined. Invite one: agent-room machine invite LABEL --identity NAME"))
 
@@ -99,7 +104,7 @@ def join(
     ] = None,
     _json: AsJson = False,
 ) -> None:
-    """Exchange an invite for this machine's tokens; or follow the room to a new address or certificate."""
+    """Exchange an invite for this machine's tokens. Without one, follow the room to a new address or certificate."""
     home, url = Home.find(), checked_url(url)
     if code is None:
         follow(home, url)
@@ -117,7 +122,7 @@ def join(
     )
 
 
-def _redeem(home: Home, url: str, code: str) -> Json:
+def _redeem(home: Home, url: str, code: str) -> MachineTokens:
     if not (TOKEN.fullmatch(code) and code.startswith(Prefix.INVITE)):
         raise BadParameter(f"That is no whole invite, which starts with {Prefix.INVITE}. Paste the command again.")
     if notice := overruled(home, url):
@@ -127,7 +132,7 @@ def _redeem(home: Home, url: str, code: str) -> Json:
     except Stranger:
         raise Problem(f"At {url}, this invite is unknown, used or out of date. Ask an admin for a new one.") from None
     with attempt(home, "join") as this, Server.at(url, code) as server:
-        joined = server.request("POST", "/join", {"key": this.key})
+        joined = server.call(RedeemInvite, "/join", {"key": this.key})
         for name, token in joined["tokens"].items():
             save_agent_token(home, name, token)
         save_token(home, home.sensor_file, joined["sensor"])

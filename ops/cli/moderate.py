@@ -5,9 +5,11 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, BadParameter, Context, Exit, Option, Typer
 
+from bus.contract.guardrails import EraseContent, Erasure, HeldContent, KnownCopy, ListQuarantine, ReleaseContent
+from bus.contract.posts import GetMessage
 from bus.contract.sharing import BEFORE_SHARING
-from bus.wire import Json
-from ops.cli.api import signed_in
+from bus.contract.tasks import GetTask
+from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, can_ask, command, confirm, line, local_time, quoted, say, show, warn
 from ops.common.problem import Problem
@@ -25,7 +27,7 @@ def _by_default(context: Context, circle: InCircle = None, _json: AsJson = False
 def show_(circle: InCircle = None, _json: AsJson = False) -> None:
     """List what is in quarantine, with each secret masked."""
     with signed_in() as api:
-        found = api.every("list_quarantine", "quarantine", circle=circle)
+        found = api.every(ListQuarantine, "quarantine", circle=circle)
     lines = [each for item in found["quarantine"] for each in (*_item(item), line())]
     show(found, *lines[:-1] or [line("Nothing is in quarantine.")])
 
@@ -34,7 +36,7 @@ def show_(circle: InCircle = None, _json: AsJson = False) -> None:
 def release(seq: Annotated[int, Argument(metavar="SEQ")], circle: InCircle = None, _json: AsJson = False) -> None:
     """Let quarantined content through as it is, secret and all."""
     with signed_in() as api:
-        done = api.call("release_content", seq=seq, circle=circle)
+        done = api.call(ReleaseContent, seq=seq, circle=circle)
     show(done, line(f"Released seq {seq}. Every member can read it now."))
 
 
@@ -54,22 +56,16 @@ def erase(
         if not yes:
             if not can_ask():
                 raise Problem("Nothing was erased: there is no terminal to ask on. A script passes --yes.")
-            say(
-                _about(
-                    api.call("get_task", task=task, circle=circle)
-                    if task
-                    else api.call("get_message", seq=seq, circle=circle)
-                )
-            )
+            say(_about(api, seq, task, circle))
             if not confirm("Erase this and its copies for good?" if copies else "Erase this for good?"):
                 raise Problem("Nothing was erased.")
-        done = api.call("erase_content", seq=seq, task=task, copies=copies, circle=circle)
+        done = api.call(EraseContent, seq=seq, task=task, copies=copies, circle=circle)
         said = _outcome(done)
         if not yes and any(copy["yours"] for copy in done["copies"]):
             say(*said)
             said = []
             if confirm("Erase the copies too? A task that loses its spec must be revised in full, or cancelled."):
-                rest = api.call("erase_content", seq=seq, task=task, copies=True, circle=circle)
+                rest = api.call(EraseContent, seq=seq, task=task, copies=True, circle=circle)
                 done, said = rest | {"erased": sorted(done["erased"] + rest["erased"])}, _outcome(rest)
     show(done, *said)
     if done["copies"]:
@@ -78,7 +74,7 @@ def erase(
         raise Exit(1)
 
 
-def _outcome(done: Json) -> list[Text]:
+def _outcome(done: Erasure) -> list[Text]:
     seqs = ", ".join(map(str, done["erased"]))
     said = [line(f"Erased the words of seq {seqs}." if seqs else "There were no words left to erase.")]
     if done["copies"]:
@@ -86,25 +82,32 @@ def _outcome(done: Json) -> list[Text]:
     return said + ([line(f"  and {done['more_copies']} more")] if "more_copies" in done else [])
 
 
-def _copy(copy: Json) -> Text:
+def _copy(copy: KnownCopy) -> Text:
     task = f" of task {copy['task'][:8]}" if "task" in copy else ""
     return line(f"  seq {copy['seq']}: {copy['kind']}{task}", "" if copy["yours"] else ", by the other tenant")
 
 
-def _about(found: Json) -> Text:
-    if found.get("withheld") == "quarantined":
-        return line(f"Seq {found['seq']}, by {found['author']}, is in quarantine.")
-    if found.get("withheld") == BEFORE_SHARING:
+def _about(api: Api, seq: int | None, task: str | None, circle: str | None) -> Text:
+    """What is about to be erased."""
+    if task:
+        found = api.call(GetTask, task=task, circle=circle)
+        withheld, words = found.get("withheld"), found["spec"]["title"] if found["spec"] else None
+    else:
+        entry = api.call(GetMessage, seq=seq, circle=circle)
+        if (withheld := entry.get("withheld")) == "quarantined":
+            return line(f"Seq {seq}, by {entry['author']}, is in quarantine.")
+        words = entry["body"]
+    if withheld == BEFORE_SHARING:
         raise Problem("Nothing was erased. This is from before the sharing, so it belongs to the host tenant.")
-    return quoted((found["spec"] or {}).get("title") if "spec" in found else found["body"])
+    return quoted(words)
 
 
-def _item(item: Json) -> list[Text]:
+def _item(item: HeldContent) -> list[Text]:
     where = f"{item['seq']} -c {item['circle']}"
     when = f"  {item['circle']}, {age(item['since'])}; erased by itself on {local_time(item['erased_at'])}"
     return [
         line(
-            (item["author"], "bold"),
+            (item["author"] or "", "bold"),
             f" {item['kind']}, seq {item['seq']}: {', '.join(item['patterns'])}",
             (when, "dim"),
         ),

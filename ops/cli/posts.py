@@ -5,7 +5,8 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Option
 
-from bus.wire import Json
+from bus.contract.posts import Post
+from bus.contract.results import ToldMember
 from ops.cli import completion
 from ops.cli.api import signed_in
 from ops.cli.held import exit_if_held
@@ -25,9 +26,7 @@ def post(
 ) -> None:
     """Post to a circle."""
     with signed_in() as api:
-        posted = api.call(
-            "post", circle=circle, kind=kind, body=text_or_stdin(text), to=separated(to), reply_to=reply_to
-        )
+        posted = api.call(Post, circle=circle, kind=kind, body=text_or_stdin(text), to=separated(to), reply_to=reply_to)
     exit_if_held(posted, "The post")
     headline = line(f"Posted as seq {posted['seq']}.", "" if posted["recipients"] else " It wakes nobody.")
     more = [line(f"  and {posted['more_told']} more")] if "more_told" in posted else []
@@ -45,7 +44,7 @@ def answer(
     post(text, "answer", to, seq, circle)
 
 
-def _reached(recipient: Json) -> Text:
+def _reached(recipient: ToldMember) -> Text:
     if recipient["stopped"]:
         return line(f"  {recipient['name']}: ", ("is stopped; it gets this after the resume", "red"))
     if recipient["kind"] == "human":

@@ -1,9 +1,10 @@
 """`reservation`: who holds which paths."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Argument, Option, Typer
 
+from bus.contract.reservations import EndReservations, ListReservations, OwnReservations, Reserve
 from ops.cli.api import signed_in
 from ops.cli.options import AsJson, Identity, InCircle
 from ops.cli.output import line, local_time, show, table
@@ -17,9 +18,9 @@ Globs = Annotated[list[str] | None, Argument(metavar="GLOB", help="From the repo
 def list_(paths: Globs = None, circle: InCircle = None, _json: AsJson = False) -> None:
     """List reservations in all your circles or in one: all, or those that overlap these globs."""
     with signed_in() as api:
-        found = api.every("list_reservations", "reservations", paths=paths, circle=circle)
+        found = api.every(ListReservations, "reservations", paths=paths, circle=circle)
     rows = [
-        {name: each[name] for name in ("circle", "holder", "shared")}
+        {"circle": each["circle"], "holder": each["holder"], "shared": each["shared"]}
         | {"task": each["task"] and each["task"][:8], "until": local_time(each["expires_at"]), "paths": each["paths"]}
         for each in found["reservations"]
     ]
@@ -36,7 +37,7 @@ def add(
 ) -> None:
     """Reserve paths for yourself, so that agents keep off them."""
     with signed_in() as api:
-        held = api.call("reserve", paths=paths, shared=shared, lasts_s=lasts_s, circle=circle)
+        held = api.call(Reserve, paths=paths, shared=shared, lasts_s=lasts_s, circle=circle)
     show(held, line(f"Reserved until {local_time(held['reservations'][-1]['expires_at'])}."))
 
 
@@ -44,7 +45,7 @@ def add(
 def release(paths: Globs = None, circle: InCircle = None, _json: AsJson = False) -> None:
     """Release these paths of yours, or all."""
     with signed_in() as api:
-        done = api.call("reserve", action="release", paths=paths, circle=circle)
+        done = cast(OwnReservations, api.call(Reserve, action="release", paths=paths, circle=circle))
     show(done, line(f"Globs released: {done['released']}."))
 
 
@@ -52,5 +53,5 @@ def release(paths: Globs = None, circle: InCircle = None, _json: AsJson = False)
 def end(identity: Identity, circle: InCircle = None, _json: AsJson = False) -> None:
     """End all that another member has reserved."""
     with signed_in() as api:
-        done = api.call("end_reservations", identity=identity, circle=circle)
+        done = api.call(EndReservations, identity=identity, circle=circle)
     show(done, line(f"Globs released: {done['released']}."))

@@ -5,7 +5,7 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Option, Typer
 
-from bus.wire import Json
+from bus.contract.circles import AssignRole, DefineRole, EndRole, ListRoles, RolesHeld, UnassignRole
 from ops.cli.api import signed_in
 from ops.cli.options import AsJson, Identity, InCircle, separated
 from ops.cli.output import line, show, table
@@ -19,7 +19,7 @@ Role = Annotated[str, Argument(metavar="ROLE")]
 def list_(circle: InCircle = None, _json: AsJson = False) -> None:
     """List a circle's roles, with their holders and rights."""
     with signed_in() as api:
-        found = api.call("list_roles", circle=circle)
+        found = api.call(ListRoles, circle=circle)
     rows = [
         {"role": role["name"], "custom": role["custom"], "holders": role["holders"], "rights": role["rights"]}
         for role in found["roles"]
@@ -36,7 +36,7 @@ def create(
 ) -> None:
     """Make a custom role, or change the rights of one."""
     with signed_in() as api:
-        made = api.call("define_role", circle=circle, role=role, rights=separated(rights))
+        made = api.call(DefineRole, circle=circle, role=role, rights=separated(rights))
     show(made, line("The role ", (made["role"], "bold"), f" has the rights {', '.join(made['rights'])}."))
 
 
@@ -44,7 +44,7 @@ def create(
 def end(role: Role, circle: InCircle = None, _json: AsJson = False) -> None:
     """End a custom role. Whoever held no other leaves the circle."""
     with signed_in() as api:
-        ended = api.call("end_role", circle=circle, role=role)
+        ended = api.call(EndRole, circle=circle, role=role)
     holders = ", ".join(ended["held_by"]) or "nobody"
     show(ended, line("Ended the role ", (ended["role"], "bold"), f", held by {holders}."))
 
@@ -58,7 +58,7 @@ def assign(
 ) -> None:
     """Give an identity a role. Its first makes it a member."""
     with signed_in() as api:
-        held = api.call("assign_role", circle=circle, identity=identity, role=role)
+        held = api.call(AssignRole, circle=circle, identity=identity, role=role)
     show(held, _holds(held))
 
 
@@ -71,10 +71,10 @@ def unassign(
 ) -> None:
     """Take a role from a member. With its last it leaves the circle."""
     with signed_in() as api:
-        held = api.call("unassign_role", circle=circle, identity=identity, role=role)
+        held = api.call(UnassignRole, circle=circle, identity=identity, role=role)
     show(held, _holds(held))
 
 
-def _holds(held: Json) -> Text:
+def _holds(held: RolesHeld) -> Text:
     roles = ", ".join(held["roles"])
     return line((held["identity"], "bold"), f" now holds: {roles}." if roles else " has left the circle.")

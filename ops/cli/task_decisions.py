@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bus.contract.inbox import Waiting
+from bus.contract.tasks import ApproveTask, GetTask, GetTaskInContext, OkTask, ReviewTask, TaskInContext, TaskInFull
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 from ops.cli import completion, consent
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle, TaskId
@@ -43,14 +44,14 @@ def approve(
     """Show a proposed task and ask; then give approval and terminal ok at once."""
     consent.check_flags(spec_hash, yes)
     with signed_in() as api:
-        found = api.call("get_task", circle=circle, task=task or _longest_waiting(api, circle))
+        found = api.call(GetTask, circle=circle, task=task or _longest_waiting(api, circle))
         shown = consent.present(found, spec_hash)
         if found["state"] != "proposed":
             raise _not_due("approval", found)
-        assign = assign or found.get("endorsed_for")
-        if not (yes or consent.agrees(f"Approve this for {assign or found['spec']['suggested'][0]}?")):
+        assign, suggested = assign or found.get("endorsed_for"), consent.spec_of(found)["suggested"][0]
+        if not (yes or consent.agrees(f"Approve this for {assign or suggested}?")):
             raise Problem(f"Not approved. To turn it down for good: agent-room task reject {found['task'][:8]}")
-        result = consent.act_on(api, "approve_task", found["task"], shown, assign=assign, note=note, ok=True)
+        result = consent.act_on(api, ApproveTask, found["task"], shown, assign=assign, note=note, ok=True)
     show(result, standing(result), *([line(result["notice"])] if "notice" in result else []))
 
 
@@ -60,13 +61,14 @@ def ok(
     """Show approved work and ask; then give it the terminal ok."""
     consent.check_flags(spec_hash, yes)
     with signed_in() as api:
-        found = api.call("get_task", circle=circle, task=task)
+        found = api.call(GetTask, circle=circle, task=task)
         shown = consent.present(found, spec_hash)
-        if found["state"] not in ("approved", "rework") or found["terminal_ok"] or found["spec"]["type"] != "work":
+        is_work = consent.spec_of(found)["type"] == "work"
+        if found["state"] not in ("approved", "rework") or found["terminal_ok"] or not is_work:
             raise _not_due("terminal ok", found)
         if not (yes or consent.agrees(f"Let {found['assignee']} start on this?")):
             raise Problem(f"No ok was given. To call it off: agent-room task cancel {found['task'][:8]}")
-        result = consent.act_on(api, "ok_task", found["task"], shown)
+        result = consent.act_on(api, OkTask, found["task"], shown)
     show(result, line("Task ", (result["task"][:8], "bold"), " has its terminal ok."))
 
 
@@ -80,7 +82,7 @@ def review(
 ) -> None:
     """Sign off a delivery, or send it back."""
     with signed_in() as api:
-        found = api.call("get_task_in_context", circle=circle, task=task)
+        found = api.call(GetTaskInContext, circle=circle, task=task)
     if verdict is None:
         verdict = _judge(found)
     elif delivery is None and found["rejections"] and found["state"] == "submitted" and can_ask():
@@ -92,11 +94,11 @@ def review(
         reason = ask("What must change?")
     seen = found.get("delivery") if delivery is None else delivery
     with signed_in() as api:
-        result = api.call("review_task", circle=circle, task=task, verdict=verdict, reason=reason, delivery=seen)
+        result = api.call(ReviewTask, circle=circle, task=task, verdict=verdict, reason=reason, delivery=seen)
     show(result, standing(result))
 
 
-def _judge(task: Json) -> Verdict:
+def _judge(task: TaskInContext) -> Verdict:
     if task["state"] != "submitted":
         raise _not_due("review", task)
     say(*spec_lines(task), *progress_lines(task), line())
@@ -111,12 +113,12 @@ def _judge(task: Json) -> Verdict:
 
 
 def _longest_waiting(api: Api, circle: str | None) -> str:
-    for item in api.every("waiting", "waiting", circle=circle)["waiting"]:
+    for item in api.every(Waiting, "waiting", circle=circle)["waiting"]:
         if item["what"] == Reason.APPROVAL:
             return str(item["task"])
     raise Problem("No task waits for your approval.")
 
 
-def _not_due(what: str, task: Json) -> Refusal:
+def _not_due(what: str, task: TaskInFull) -> Refusal:
     """Said before asking, so that nobody is asked in vain. The room checks it again."""
     return Refusal(Code.WRONG_STATE, f"This task is {task['state']} and needs no {what} now. See: agent-room waiting")

@@ -2,23 +2,24 @@
 
 from rich.text import Text
 
-from bus.wire import Json
+from bus.contract.posts import ChainLine
+from bus.contract.tasks import Holdup, TaskInFull, TaskLine, TaskStanding
 from ops.cli.output import line, local_time, quoted
 
 COLOURS = {"proposed": "yellow", "submitted": "yellow", "rework": "magenta", "done": "green"}
 PARTIES = ("requester", "proposer", "assignee", "reviewer")
 
 
-def state(task: Json) -> tuple[str, str]:
+def state(task: TaskStanding | TaskLine | TaskInFull) -> tuple[str, str]:
     return task["state"], COLOURS.get(task["state"], "")
 
 
-def holdup(task: Json) -> str:
+def holdup(task: Holdup) -> str:
     """What keeps a task from being claimed, if anything does."""
     return ", ".join("terminal ok" if each == "terminal_ok" else each[:8] for each in task.get("waits_for", ()))
 
 
-def standing(task: Json) -> Text:
+def standing(task: TaskStanding) -> Text:
     """Where a task stands after an action."""
     if task["state"] == "proposed" and task.get("assignee"):  # the first of a shared circle's two approvals
         return line("Task ", (task["task"][:8], "bold"), f" has your approval for {task['assignee']}.")
@@ -28,11 +29,11 @@ def standing(task: Json) -> Text:
     return line("Task ", (task["task"][:8], "bold"), " is now ", state(task), f"{assignee}.")
 
 
-def spec_lines(task: Json) -> list[Text]:
+def spec_lines(task: TaskInFull) -> list[Text]:
     """All that an approval covers."""
     spec = task["spec"]
     lines = [line((f"Task {task['task']}", "bold"), f" in {task['circle']}: ", state(task))]
-    lines += [line(", ".join(f"{party} {task[party]}" for party in PARTIES if task[party]).capitalize())]
+    lines += [line(", ".join(f"{party} {name}" for party in PARTIES if (name := task.get(party))).capitalize())]
     if spec is None:
         return [*lines, line("Its spec is from before the sharing." if "withheld" in task else "Its spec was erased.")]
     return [
@@ -51,7 +52,7 @@ def spec_lines(task: Json) -> list[Text]:
     ]
 
 
-def progress_lines(task: Json) -> list[Text]:
+def progress_lines(task: TaskInFull) -> list[Text]:
     """What has happened since the proposal."""
     lines = [_field("Waits for", holdup(task))] if holdup(task) else []
     if "delegate" in task:
@@ -67,7 +68,7 @@ def progress_lines(task: Json) -> list[Text]:
     return lines
 
 
-def history_lines(steps: list[Json], earlier: bool) -> list[Text]:
+def history_lines(steps: list[ChainLine], earlier: bool) -> list[Text]:
     lines = [
         line((f"{step['seq']:>5}  {local_time(step['at'])}", "dim"), f"  {step['who']} {step['says']}")
         for step in steps

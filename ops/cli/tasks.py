@@ -4,6 +4,20 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
+from bus.contract.posts import ReadChain
+from bus.contract.tasks import (
+    CreateTask,
+    DeclineDelegation,
+    GetTask,
+    ListTasks,
+    ReassignTask,
+    RejectTask,
+    TaskCommand,
+    TaskFromAsk,
+    TaskLine,
+    TaskStanding,
+    UpdateTask,
+)
 from bus.wire import Json
 from ops.cli import completion, task_view
 from ops.cli.api import signed_in
@@ -18,9 +32,7 @@ app = Typer(help="Propose, approve and review tasks.")
 Type = Annotated[str | None, Option("--type", metavar="TYPE", help="work or question.")]
 Title = Annotated[str | None, Option(metavar="TEXT")]
 Requirement = Annotated[str | None, Option(metavar="TEXT", help="What is to be done. `-` reads it from stdin.")]
-Criteria = Annotated[
-    list[str] | None, Option("--criterion", "--criteria", metavar="TEXT", help="A condition for done. Repeat it.")
-]
+Criteria = Annotated[list[str] | None, Option("--criterion", metavar="TEXT", help="A condition for done. Repeat it.")]
 Suggested = Annotated[
     list[str] | None, Option(metavar="NAME,...", help="Agents, best first.", autocompletion=completion.identities)
 ]
@@ -40,7 +52,7 @@ def list_(
 ) -> None:
     """List tasks, newest first."""
     with signed_in() as api:
-        found = api.every("list_tasks", "tasks", circle=circle, state=state, mine=mine, ready=ready)
+        found = api.every(ListTasks, "tasks", circle=circle, state=state, mine=mine, ready=ready)
     show(found, table([_row(task) for task in found["tasks"]], "There are no such tasks."))
 
 
@@ -48,8 +60,8 @@ def list_(
 def show_(task: TaskId, circle: InCircle = None, _json: AsJson = False) -> None:
     """Show a task's spec, evidence and history."""
     with signed_in() as api:
-        found = api.call("get_task", circle=circle, task=task)
-        log = api.call("read_chain", circle=found["circle"], task=found["task"], limit=30)
+        found = api.call(GetTask, circle=circle, task=task)
+        log = api.call(ReadChain, circle=found["circle"], task=found["task"], limit=30)
     show(found, *spec_lines(found), *progress_lines(found), *history_lines(log["entries"], log["older"]))
 
 
@@ -70,9 +82,7 @@ def create(
         raise BadParameter("Give --from-ask SEQ, or all of --title, --requirement, --criterion and --suggested.")
     spec = _spec(type_, title, requirement, criteria, suggested, depends_on)
     with signed_in() as api:
-        made = api.call(
-            "create_task" if from_ask is None else "task_from_ask", circle=circle, from_ask=from_ask, **spec
-        )
+        made = api.call(CreateTask if from_ask is None else TaskFromAsk, circle=circle, from_ask=from_ask, **spec)
     similar = [
         each
         for other in made["similar"]
@@ -90,7 +100,7 @@ def reject(
     task: TaskId, reason: Why = None, spec_hash: SpecHash = None, circle: InCircle = None, _json: AsJson = False
 ) -> None:
     """Turn a proposed task down."""
-    _act("reject_task", circle=circle, task=task, reason=reason, spec_hash=spec_hash)
+    _act(RejectTask, circle=circle, task=task, reason=reason, spec_hash=spec_hash)
 
 
 @app.command()
@@ -103,13 +113,13 @@ def reassign(
     _json: AsJson = False,
 ) -> None:
     """Give an approved task to another agent: by default the one that its assignee asked for."""
-    _act("reassign_task", circle=circle, task=task, assign=agent, note=note, spec_hash=spec_hash)
+    _act(ReassignTask, circle=circle, task=task, assign=agent, note=note, spec_hash=spec_hash)
 
 
 @app.command()
 def decline(task: TaskId, reason: Why = None, circle: InCircle = None, _json: AsJson = False) -> None:
     """Leave a task with the assignee who asked to pass it on."""
-    _act("decline_delegation", circle=circle, task=task, reason=reason)
+    _act(DeclineDelegation, circle=circle, task=task, reason=reason)
 
 
 app.command()(review)
@@ -129,19 +139,19 @@ def revise(
 ) -> None:
     """Change a spec, which voids its approval. A list replaces the old one."""
     spec = _spec(type_, title, requirement, criteria, suggested, depends_on)
-    _act("update_task", circle=circle, task=task, action="revise", **spec)
+    _act(UpdateTask, circle=circle, task=task, action="revise", **spec)
 
 
 @app.command()
 def cancel(task: TaskId, reason: Why = None, circle: InCircle = None, _json: AsJson = False) -> None:
     """Call an open task off."""
-    _act("update_task", circle=circle, task=task, action="cancel", reason=reason)
+    _act(UpdateTask, circle=circle, task=task, action="cancel", reason=reason)
 
 
 app.command()(proof)
 
 
-def _act(op: str, /, **arguments: object) -> None:
+def _act(op: type[TaskCommand[TaskStanding]], /, **arguments: object) -> None:
     with signed_in() as api:
         result = api.call(op, **arguments)
     show(result, standing(result))
@@ -165,7 +175,7 @@ def _spec(
     }
 
 
-def _row(task: Json) -> Json:
+def _row(task: TaskLine) -> Json:
     waits_for = task_view.holdup(task)
     return {
         "id": task["task"][:8],

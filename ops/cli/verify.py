@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.text import Text
 from typer import BadParameter, Exit, Option
 
+from bus.contract.evidence import GetVerification, Verification, VerifyCircle
 from bus.wire import Json
 from ops.cli.api import Api, signed_in
 from ops.cli.evidence import Export
@@ -108,14 +109,14 @@ def _verify_circle(circle: str | None, trust: "Trust") -> Json:
         return asdict(verify_export(Export(api, circle), trust))
 
 
-def _checked_in_full(api: Api, circle: str | None) -> Json:
-    asked, deadline = api.call("get_verification", circle=circle)["now"], time.monotonic() + PATIENCE_S
-    status = api.call("verify_circle", circle=circle)
+def _checked_in_full(api: Api, circle: str | None) -> Verification:
+    asked, deadline = api.call(GetVerification, circle=circle)["now"], time.monotonic() + PATIENCE_S
+    status = api.call(VerifyCircle, circle=circle)
     while (status["full_at"] or "") < asked:
         if time.monotonic() > deadline:
             raise Problem("The server has not finished its check in an hour. Look at its log, and try again.")
         time.sleep(POLL_S)
-        status = api.call("get_verification", circle=circle)
+        status = api.call(GetVerification, circle=circle)
     return status
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from rich.text import Text
 from typer import Option
 
+from bus.contract.inbox import Dismiss, QueueItem, Waiting
 from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
-from bus.wire import Json
 from ops.cli.api import signed_in
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, command, line, quoted, show
@@ -63,18 +63,17 @@ def waiting(
 ) -> None:
     """Show what waits for you, oldest first."""
     with signed_in() as api:
-        queue = api.every("waiting", "waiting", circle=circle)
+        queue = api.every(Waiting, "waiting", circle=circle)
         if dismiss is not None:
-            show(api.call("dismiss", ids=_dismissible(queue["waiting"], dismiss)), line("Dismissed."))
+            show(api.call(Dismiss, ids=_dismissible(queue["waiting"], dismiss)), line("Dismissed."))
             return
     warn_of_alarms()
-    for item in queue["waiting"]:
-        item["commands"] = [f"agent-room {arguments}" for arguments in _way(item)[1]]
+    items = [{**item, "commands": [f"agent-room {each}" for each in _way(item)[1]]} for item in queue["waiting"]]
     lines = [each for item in queue["waiting"] for each in (*_item(item, queue["now"]), line())]
-    show(queue, *lines[:-1] or [line("Nothing waits for you.")])
+    show({**queue, "waiting": items}, *lines[:-1] or [line("Nothing waits for you.")])
 
 
-def _dismissible(items: list[Json], seq: int) -> list[str]:
+def _dismissible(items: list[QueueItem], seq: int) -> list[str]:
     match [item["pointers"] for item in items if item["seq"] == seq and "pointers" in item]:
         case [pointers]:
             return list(pointers)
@@ -85,15 +84,15 @@ def _dismissible(items: list[Json], seq: int) -> list[str]:
     raise Problem(f"Several circles have an item at seq {seq}. Name one with --circle.")
 
 
-def _way(item: Json) -> tuple[str, list[str]]:
+def _way(item: QueueItem) -> tuple[str, list[str]]:
     what, commands = WAYS.get(item["what"], OTHER)
-    fields = item | {"id": (item["task"] or "")[:8], "name": item["who"].partition("@")[0]}
+    fields = {**item, "id": (item["task"] or "")[:8], "name": item["who"].partition("@")[0]}
     fields["keeps"] = ",".join(task[:8] for task in item.get("keeps", ()))
     fitting = [arguments for arguments in commands if "keeps" in item or "{keeps}" not in arguments]
     return what.format_map(fields), [arguments.format_map(fields) for arguments in fitting]
 
 
-def _item(item: Json, now: str) -> list[Text]:
+def _item(item: QueueItem, now: str) -> list[Text]:
     what, commands = _way(item)
     where = f"  {item['circle']}, {age(item['since'], now)}"
     blocks = ", ".join(task[:8] for task in item["blocks"])

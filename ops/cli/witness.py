@@ -17,7 +17,7 @@ def witness(
     ] = None,
     _json: AsJson = False,
 ) -> None:
-    """Check now that each circle's log extends the checkpoint kept here, as the daemon does. Exits 1 on an alarm."""
+    """Check that each log extends the checkpoint that this machine keeps. Exits 1 on an alarm."""
     from ops.client import witness as rounds
 
     home = Home.find()

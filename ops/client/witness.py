@@ -10,10 +10,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from bus.access.identity import UUID
+from bus.contract.circles import CircleLine, ListCircles
+from bus.contract.evidence import GetCheckpoint, SignedHead
 from bus.refusals import Code, Refusal
 from bus.signing import merkle
 from bus.signing.checkpoints import Checkpoint, VerifierKey
-from bus.wire import Json, dumps, loads, stamp
+from bus.wire import dumps, loads, stamp
 from ops.client.link.connections import connect
 from ops.common.credentials import saved_identities
 from ops.common.home import Home, read_text, write_private
@@ -68,18 +70,17 @@ def start_over(home: Home, circle: Kept) -> Path:
     return note_file(home, circle.circle).replace(folder(home) / f"{circle.circle}.{circle.size}.before")
 
 
-def _circles(home: Home, identity: str | None) -> Iterator[Json]:
-    page: Json = {"next": None}
+def _circles(home: Home, identity: str | None) -> Iterator[CircleLine]:
+    cursor = None
     for _ in range(MOST_PAGES):
-        page = connect(home, identity).request(
-            "POST", "/circles" if identity else "/api/list_circles", {"cursor": page["next"]}
-        )
+        path = "/circles" if identity else "/api/list_circles"
+        page = connect(home, identity).call(ListCircles, path, {"cursor": cursor})
         yield from page["circles"]
-        if not page["next"]:
+        if not (cursor := page["next"]):
             return
 
 
-def _witness(home: Home, identity: str | None, circle: Json) -> list[str]:
+def _witness(home: Home, identity: str | None, circle: CircleLine) -> list[str]:
     """Returns the circle's id if the room gave an answer about it."""
     id_, file = circle["id"], note_file(home, circle["id"])
     try:
@@ -88,7 +89,7 @@ def _witness(home: Home, identity: str | None, circle: Json) -> list[str]:
         raise Problem(f"{file} is damaged. Remove it to witness that circle afresh.") from None
     try:
         path, asked = "/checkpoint" if identity else "/api/get_checkpoint", {"circle": id_, "since": old and old.note}
-        new, alarm = _judge(id_, old, connect(home, identity).request("POST", path, asked))
+        new, alarm = _judge(id_, old, connect(home, identity).call(GetCheckpoint, path, asked))
     except Refusal as refusal:
         if refusal.code is not Code.BLOCKED:
             return []
@@ -101,7 +102,7 @@ def _witness(home: Home, identity: str | None, circle: Json) -> list[str]:
     return [id_]
 
 
-def _judge(circle: str, old: Checkpoint | None, answer: Json) -> tuple[Checkpoint | None, str | None]:
+def _judge(circle: str, old: Checkpoint | None, answer: SignedHead) -> tuple[Checkpoint | None, str | None]:
     """The checkpoint to keep from now on, or else the alarm."""
     try:
         new, keys = Checkpoint.parse(answer["checkpoint"]), list(map(VerifierKey.parse, answer["keys"]))

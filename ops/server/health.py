@@ -10,12 +10,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from bus.contract.directory import CheckReady, ReadMetrics
+from bus.contract.directory import CheckReady, Readiness, ReadMetrics
+from bus.contract.results import AnyResult
 from bus.door.http import json_response, refusal_response
 from bus.refusals import Code, Refusal, unavailable
 from bus.transport import client
 from bus.transport.connection import Connection
-from bus.wire import Json
 from ops.server.greeter import is_loopback_address
 
 READY_S = 2.0
@@ -27,7 +27,7 @@ Info("agent_room_build", "The version that this process runs").info({"version": 
 
 def health_routes(
     bus: Connection | None,
-    ready: Callable[[], Awaitable[Json]],
+    ready: Callable[[], Awaitable[AnyResult]],
     more: Callable[[], Awaitable[str]] | None = None,
     *,
     local_metrics: bool = False,
@@ -55,21 +55,21 @@ def health_routes(
 def door_health(bus: Connection, *, alone: bool = False) -> list[BaseRoute]:
     """Under `up` the doors are `alone`: the host has no port for its metrics, and no proxy keeps them from others."""
 
-    async def ready() -> Json:
+    async def ready() -> Readiness:
         with anyio.move_on_after(READY_S):
             return await client.ask(bus, CheckReady())
         raise unavailable("No actor host answered in time.")
 
     async def of_the_host() -> str:
         with anyio.move_on_after(READY_S), suppress(Refusal):  # ours matter most when no host answers
-            return str((await client.ask(bus, ReadMetrics()))["metrics"])
+            return (await client.ask(bus, ReadMetrics()))["metrics"]
         return ""
 
     return health_routes(bus, ready, of_the_host if alone else None, local_metrics=alone)
 
 
 def starting_routes() -> list[BaseRoute]:
-    async def ready() -> Json:
+    async def ready() -> Readiness:
         raise unavailable(STARTING)
 
     async def not_yet(_: Request) -> Response:

@@ -17,7 +17,7 @@ import httpx2
 import pytest
 
 from actors.store import migrate
-from ops.client.link.http import Server, client_options
+from ops.client.link.http import client_options
 from ops.common.problem import Denied, Problem
 from ops.server import backup_file
 from ops.server.backup import back_up
@@ -26,7 +26,7 @@ from ops.server.restore import restore
 from ops.server.settings import Settings
 from tests.checkouts import git
 from tests.databases import empty_database, sql
-from tests.processes import Machine
+from tests.processes import Api, Machine
 from tests.room import Agent, refused
 from tests.terminal import on_terminal
 from tests.waiting import until
@@ -288,7 +288,7 @@ def test_after_a_restore_no_human_gets_in_and_the_owner_picks_the_agents(running
     machine.run("restore", file)
     machine.up()
     for token, path in ((nina, "/api/status"), (gail, "/api/status"), (invite, "/join")):
-        with pytest.raises(Denied), Server.at(machine.url, token) as server:
+        with pytest.raises(Denied), Api.at(machine.url, token) as server:
             server.request("POST", path)
     browser = {
         "Origin": machine.url,
@@ -310,7 +310,7 @@ def test_after_a_restore_no_human_gets_in_and_the_owner_picks_the_agents(running
         agent_posts(machine, agents["fired"], "Me too")
 
     handed = machine.json("identity", "rotate", "gail@globex")["token_file"]
-    with Server.at(machine.url, Path(handed).read_text().strip()) as api:
+    with Api.at(machine.url, Path(handed).read_text().strip()) as api:
         assert api.api("status")["tenant"] == "globex"
     assert "can still sign in" in machine.run("identity", "rotate", "gail@globex", code=1).stderr
 

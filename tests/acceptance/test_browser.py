@@ -7,6 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from dashboard.pages import PAGES
+from ops.cli.api import Api as CliApi
 from ops.cli.demo_fleet import MadeUpFleet
 from ops.common.credentials import save_agent_token
 from tests.browser import SPEC, aside, desk_at
@@ -29,7 +30,7 @@ def test_from_the_waiting_mark_to_a_stopped_agent(desk):
 
     save_agent_token(desk.machine.home, "wren", desk.tokens["wren"])
     waker = desk.machine.start("waker", "--identity", "wren")
-    until(lambda: desk.lead.call("ping", identity="wren")["ok"])
+    until(lambda: desk.lead.api("ping", identity="wren")["ok"])
     page.locator(".node.waiting").click()
     desk.click("Ping")
     expect(page.locator("#ping output")).to_contain_text("a waker answered")
@@ -70,7 +71,7 @@ def test_an_ask_becomes_a_task_that_is_reviewed_in_the_queue_and_a_secret_is_era
     page.get_by_label("Assign to").select_option("wren")
     desk.click("Approve")
     expect(page.get_by_text("Nobody is waiting")).to_be_visible()
-    [task] = desk.lead.call("list_tasks")["tasks"]
+    [task] = desk.lead.api("list_tasks")["tasks"]
     desk.call("wren", "claim_task", task=task["task"])
     desk.call("wren", "complete_task", task=task["task"], evidence=["It works"])
     desk.click("Accept")
@@ -78,7 +79,7 @@ def test_an_ask_becomes_a_task_that_is_reviewed_in_the_queue_and_a_secret_is_era
     expect(page.locator(".words").get_by_text("[masked: url_password]")).to_be_visible()
     desk.click("Erase it")
     expect(page.get_by_text("Nobody is waiting")).to_be_visible()
-    assert desk.lead.call("get_task", task=task["task"])["state"] == "done"
+    assert desk.lead.api("get_task", task=task["task"])["state"] == "done"
 
 
 def test_a_live_update_never_loses_typed_text_or_focus(desk):
@@ -88,7 +89,7 @@ def test_a_live_update_never_loses_typed_text_or_focus(desk):
     field = desk.card("Second?").get_by_label("Your answer")
     expect(field).to_be_editable()
     field.press_sequentially("Half a thou")
-    desk.lead.call("post", kind="answer", reply_to=first, body="Done")
+    desk.lead.api("post", kind="answer", reply_to=first, body="Done")
     desk.call("kolibri", "post", kind="ask", body="Third?")
     expect(page.locator("article").last).to_contain_text("Third?")
     page.keyboard.type("ght")
@@ -129,14 +130,14 @@ def test_markup_in_every_field_stays_text_and_axe_finds_nothing_serious(desk):
     spec = SPEC | {"title": MARKUP, "requirement": MARKUP, "criteria": [MARKUP]}
     task, revised = (desk.call("kolibri", "create_task", **spec) for _ in range(2))
     desk.call("kolibri", "update_task", task=revised["task"], action="revise", title=f"{MARKUP} again")
-    desk.lead.call("approve_task", task=task["task"], spec_hash=task["spec_hash"], note=MARKUP)
+    desk.lead.api("approve_task", task=task["task"], spec_hash=task["spec_hash"], note=MARKUP)
     desk.call("wren", "claim_task", task=task["task"])
     desk.call("wren", "complete_task", task=task["task"], evidence=[MARKUP])
     desk.call("wren", "post", kind="ask", body=f"{MARKUP} ![x](http://elsewhere.example/x.png)")
     desk.call("wren", "post", kind="note", body=f"{MARKUP} amqp://app:hunter22@mq")
     tension = desk.call("wren", "govern", action="propose", text=MARKUP, policy={"turn_cap": 8})["tension"]
     desk.call("kolibri", "govern", action="object", tension=tension, text=MARKUP)
-    desk.lead.call("stop", level="identity", name="kolibri", reason=MARKUP, message=MARKUP)
+    desk.lead.api("stop", level="identity", name="kolibri", reason=MARKUP, message=MARKUP)
     desk.task("A" * 200, depends_on=[revised["task"]])
     for content in ("First", MARKUP):
         desk.call("wren", "put_artifact", name="notes/plan.md", type="markdown", content=content)
@@ -157,7 +158,7 @@ def test_markup_in_every_field_stays_text_and_axe_finds_nothing_serious(desk):
 
 
 def test_no_two_nodes_of_a_made_up_fleet_overlap(desk):
-    fleet = MadeUpFleet(desk.lead, 24)
+    fleet = MadeUpFleet(CliApi(desk.lead), 24)
     aside(fleet.work)
     fleet.report()
     desk.go("/c/shop")

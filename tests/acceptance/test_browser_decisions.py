@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from ops.cli.api import connected
 from ops.common.credentials import human_token
 from tests.browser import PHONE, SPEC, desk_at
+from tests.processes import Api
 from tests.room import refused
 
 TITLES = ("Alpha", "Bravo", "Charlie", "Delta")
@@ -49,7 +49,7 @@ def test_a_revised_task_keeps_its_place_and_is_refused_until_it_is_opened_on_pur
     card.get_by_label("A note for the assignee").fill("Go ahead")
     place = desk.rest_on(button(card, "Approve"))
     for requirement in ("Find and open it.", "Find and open it today."):
-        desk.lead.call("update_task", task=first, action="revise", requirement=requirement)
+        desk.lead.api("update_task", task=first, action="revise", requirement=requirement)
     expect(card).to_contain_text("This has changed")
     for _ in range(2):
         desk.page.keyboard.press("Enter")
@@ -59,7 +59,7 @@ def test_a_revised_task_keeps_its_place_and_is_refused_until_it_is_opened_on_pur
 
     desk.click("Show the new version", card)
     expect(card.locator(".changed ins")).to_have_text(["and open", "today"])
-    desk.lead.call("update_task", task=first, action="revise", requirement="Find and close it today.")
+    desk.lead.api("update_task", task=first, action="revise", requirement="Find and close it today.")
     desk.click("Show the new version", card)
     expect(card.locator(".changed del")).to_have_text(["open"])
     expect(card.get_by_label("A note for the assignee")).to_have_value("Go ahead")
@@ -111,7 +111,7 @@ def test_withdrawing_an_objection_twice_drops_no_tension(desk):
         desk.call("wren", "govern", action="propose", text=text, policy={"claim_s": 172800})["tension"]
         for text in TITLES[:2]
     )
-    desk.lead.call("govern", action="object", tension=tension, text="Too long")
+    desk.lead.api("govern", action="object", tension=tension, text="Too long")
     desk.page.route_web_socket("**/live*", lambda _: None)
     desk.go("/c/shop/governance")
     expect(desk.card("Alpha")).to_contain_text("set the claim length to 48 hours (now 4 hours)")
@@ -120,26 +120,26 @@ def test_withdrawing_an_objection_twice_drops_no_tension(desk):
         desk.click("Withdraw your objection")
     desk.says("Withdrew your objection")
     with refused("stale_spec"):
-        desk.lead.call("withdraw_objection", **sent.value.post_data_json | {"key": None})
-    assert [each["state"] for each in desk.lead.call("list_tensions")["tensions"]] == ["proposed"] * 2
+        desk.lead.api("withdraw_objection", **sent.value.post_data_json | {"key": None})
+    assert [each["state"] for each in desk.lead.api("list_tensions")["tensions"]] == ["proposed"] * 2
     assert "tension_dropped" not in desk.reasons("wren")
 
 
 def test_resume_acts_on_its_own_row_when_two_tenants_have_an_agent_of_one_name(desk, running, chromium):
     desk.shop()
-    desk.lead.call("stop", level="identity", name="wren", reason="Theirs")
+    desk.lead.api("stop", level="identity", name="wren", reason="Theirs")
     with desk_at(running, chromium, human_token(running.home)) as owner:
         owner.shop()
-        owner.lead.call("stop", level="identity", name="wren", reason="Ours")
+        owner.lead.api("stop", level="identity", name="wren", reason="Ours")
         owner.go("/switches")
         row = owner.page.locator("li").filter(has_text="Theirs")
-        expect(row).to_contain_text(f"wren in the tenant {desk.lead.call('status')['tenant']}")
+        expect(row).to_contain_text(f"wren in the tenant {desk.lead.api('status')['tenant']}")
         owner.click("Resume", row)
         owner.says("Resumed wren")
         assert desk.call("wren", "status")["name"] == "wren"
         with refused("stopped"):
             owner.call("wren", "status")
-        owner.lead.call("resume", level="identity", name="wren")
+        owner.lead.api("resume", level="identity", name="wren")
 
 
 def test_reassigning_freeing_and_cancelling_do_only_what_they_say(desk):
@@ -147,11 +147,11 @@ def test_reassigning_freeing_and_cancelling_do_only_what_they_say(desk):
     desk.shop()
     live, dead = desk.task("Alpha", "claimed"), desk.task("Bravo", "approved")
     stuck = desk.task("Charlie", "approved", depends_on=[live, dead])
-    desk.lead.call("update_task", task=dead, action="cancel")
+    desk.lead.api("update_task", task=dead, action="cancel")
     desk.go("/")
     desk.click("Free it from “Bravo”")
     desk.says("Freed “Charlie”")
-    assert desk.lead.call("get_task", task=stuck)["spec"]["depends_on"] == [live]
+    assert desk.lead.api("get_task", task=stuck)["spec"]["depends_on"] == [live]
 
     desk.go(f"/c/shop/tasks/{live}")
     page.get_by_text("Reassign…").click()
@@ -202,8 +202,8 @@ WITNESS = Path(__file__).with_name("witness.js").read_text()
 def test_each_decision_is_for_a_version_that_stood_under_its_input_for_half_a_second(desk, running, seed):
     page, dice = desk.page, random.Random(seed)
     desk.shop()
-    token = desk.lead.call("create_identity", name="mara", kind="human")["token"]
-    desk.lead.call("assign_role", identity="mara", role="lead-link")
+    token = desk.lead.api("create_identity", name="mara", kind="human")["token"]
+    desk.lead.api("assign_role", identity="mara", role="lead-link")
     for number in range(5):
         desk.task(f"Task {number}")
     page.set_viewport_size({"width": 1280, "height": 2400})
@@ -215,17 +215,17 @@ def test_each_decision_is_for_a_version_that_stood_under_its_input_for_half_a_se
         boxes = controls.evaluate_all("all => all.map(each => each.getBoundingClientRect())")
         return [(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes]
 
-    with connected(running.url, token) as mara:
+    with Api.at(running.url, token) as mara:
 
         def disturb(step):
-            waiting = [item["task"] for item in mara.call("waiting")["waiting"]]
+            waiting = [item["task"] for item in mara.api("waiting")["waiting"]]
             what = dice.choice(["revise", "revise", "arrive", "reject", "nothing"]) if waiting[3:] else "arrive"
             if what == "arrive":
-                mara.call("create_task", **SPEC | {"title": f"Arrival {step}"})
+                mara.api("create_task", **SPEC | {"title": f"Arrival {step}"})
             elif what == "revise":
-                mara.call("update_task", task=dice.choice(waiting[:3]), action="revise", requirement=f"Take {step}")
+                mara.api("update_task", task=dice.choice(waiting[:3]), action="revise", requirement=f"Take {step}")
             elif what == "reject":
-                mara.call("reject_task", task=dice.choice(waiting[:3]))
+                mara.api("reject_task", task=dice.choice(waiting[:3]))
 
         for step in range(22):
             if opening := places(page.locator("[data-release]:visible")):
@@ -244,7 +244,7 @@ def test_each_decision_is_for_a_version_that_stood_under_its_input_for_half_a_se
     witnessed = page.evaluate("approvals")
     approved = [
         each["entry"]["data"]
-        for each in map(json.loads, desk.lead.call("export_page")["lines"])
+        for each in map(json.loads, desk.lead.api("export_page")["lines"])
         if each["entry"]["kind"] == "task.approved"
     ]
     assert len(approved) >= 3

@@ -14,7 +14,7 @@ def test_each_character_of_a_post_is_in_the_pages_text_in_order(desk):
     dice = random.Random(0)
     desk.shop()
     bodies = [clean(f"a{''.join(dice.choices(PIECES, k=dice.randint(1, 60)))}z") for _ in range(40)]
-    posted = {desk.lead.call("post", kind="note", body=body)["seq"]: body for body in bodies}
+    posted = {desk.lead.api("post", kind="note", body=body)["seq"]: body for body in bodies}
     desk.go("/c/shop/log")
     for seq, body in posted.items():
         words = desk.page.locator(f"#entry-{seq} .exact")
@@ -51,7 +51,7 @@ def test_a_draft_outlasts_a_reload_another_page_and_signing_out(desk):
     desk.go("/account")
     desk.click("Sign out here")
     expect(page.get_by_text("To sign in")).to_be_visible()
-    desk.go(link := f"/signin#{desk.lead.call('make_link')['code']}")
+    desk.go(link := f"/signin#{desk.lead.api('make_link')['code']}")
     expect(desk.card("First?").get_by_label("Your answer")).to_have_value("")
     expect(desk.card("Second?").get_by_label("Your answer")).to_have_value("Half a thought")
     desk.go(link)  # it is used, and this browser is signed in
@@ -61,7 +61,7 @@ def test_a_draft_outlasts_a_reload_another_page_and_signing_out(desk):
 def test_a_hit_opens_marked_among_its_neighbours_and_new_posts_move_nothing(desk):
     page = desk.page
     desk.shop()
-    seqs = [desk.lead.call("post", kind="note", body=f"Step {number} of many")["seq"] for number in range(90)]
+    seqs = [desk.lead.api("post", kind="note", body=f"Step {number} of many")["seq"] for number in range(90)]
     desk.go('/search?query="step 30 of"')
     expect(page.locator("mark")).to_have_text(["Step", "30", "of"])
     page.locator(".when").click()
@@ -73,7 +73,7 @@ def test_a_hit_opens_marked_among_its_neighbours_and_new_posts_move_nothing(desk
     (oldest := page.locator(f"#entry-{seqs[40]}")).hover()
     top = oldest.bounding_box()["y"]
     for number in range(5):
-        desk.lead.call("post", kind="note", body=f"Late {number}")
+        desk.lead.api("post", kind="note", body=f"Late {number}")
     expect(page.get_by_text("Late 4")).to_be_attached()
     assert abs(oldest.bounding_box()["y"] - top) < 2
     page.get_by_role("link", name="Oldest").click()
@@ -106,11 +106,11 @@ def test_a_finger_moves_a_node_and_arranging_the_lanes_leaves_the_graph(running,
 
 def test_a_member_who_is_removed_and_added_again_gets_the_map_back(desk, running, chromium):
     desk.shop()
-    token = desk.lead.call("create_identity", name="mara", kind="human")["token"]
-    desk.lead.call("assign_role", identity="mara", role="guest")
+    token = desk.lead.api("create_identity", name="mara", kind="human")["token"]
+    desk.lead.api("assign_role", identity="mara", role="guest")
     with desk_at(running, chromium, token) as mara:
         mara.go("/c/shop")
-        desk.lead.call("unassign_role", identity="mara")
+        desk.lead.api("unassign_role", identity="mara")
         expect(mara.page.get_by_text("This cannot be shown")).to_be_visible()
-        desk.lead.call("assign_role", identity="mara", role="guest")
+        desk.lead.api("assign_role", identity="mara", role="guest")
         expect(mara.page.locator("#identity-wren")).to_be_visible()

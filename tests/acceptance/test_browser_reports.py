@@ -4,8 +4,8 @@ import itertools
 
 from playwright.sync_api import expect
 
-from ops.client.link.http import Server
 from ops.common.credentials import save_agent_token
+from tests.processes import Api
 from tests.room import refused
 from tests.waiting import PATIENCE_S, until
 
@@ -20,17 +20,17 @@ def test_a_reply_in_the_log_answers_the_ask_and_wakes_the_asker_from_any_page_of
     seq, other = ask(desk, "May I deploy?"), ask(desk, "And I?", "kolibri")
     save_agent_token(desk.machine.home, "wren", desk.tokens["wren"])
     waker = desk.machine.start("waker", "--identity", "wren")
-    until(lambda: desk.lead.call("ping", identity="wren")["ok"])
+    until(lambda: desk.lead.api("ping", identity="wren")["ok"])
     desk.go("/c/shop/log")
     page.locator(f"#entry-{seq}").get_by_role("link", name="Answer", exact=True).click()
     page.get_by_label("Answer wren").fill("Yes")
     desk.click("Answer")
     desk.says("Answered wren. wren was woken.")
     assert "1 answer" in waker.communicate(timeout=PATIENCE_S)[1]
-    assert [item["seq"] for item in desk.lead.call("waiting")["waiting"]] == [other]
+    assert [item["seq"] for item in desk.lead.api("waiting")["waiting"]] == [other]
 
     for number in range(52):
-        desk.lead.call("post", kind="note", reply_to=seq, body=f"Detail {number}")
+        desk.lead.api("post", kind="note", reply_to=seq, body=f"Detail {number}")
     late = desk.call("kolibri", "post", kind="note", reply_to=seq, body="Me too")["seq"]
     desk.go("/c/shop/log?topic=posts&member=wren")
     page.get_by_role("link", name="54 replies").click()
@@ -112,7 +112,7 @@ def test_a_stopped_agent_gets_its_message_and_is_shown_as_stopped_everywhere(des
         "note",
     )
 
-    desk.lead.call("stop", level="token", name="wren", reason="It leaked")
+    desk.lead.api("stop", level="token", name="wren", reason="It leaked")
     expect(page.locator(".node.stopped")).to_contain_text("wren")
     desk.go("/c/shop?node=machine-laptop")
     desk.click("Ping its agents")
@@ -122,9 +122,9 @@ def test_a_stopped_agent_gets_its_message_and_is_shown_as_stopped_everywhere(des
 def test_settings_webhooks_and_tokens_say_what_is_so(desk):
     page = desk.page
     desk.shop()
-    desk.lead.call("set_circle", turn_cap=8, retention_days=30)
+    desk.lead.api("set_circle", turn_cap=8, retention_days=30)
     desk.go("/c/shop/settings")
-    desk.lead.call("set_circle", quota_factor=2)
+    desk.lead.api("set_circle", quota_factor=2)
     page.get_by_label("Turn cap").fill("8.5")
     desk.click("Save")
     expect(page.locator("label").filter(has_text="Turn cap")).to_contain_text("Use a whole number.")
@@ -132,7 +132,7 @@ def test_settings_webhooks_and_tokens_say_what_is_so(desk):
         page.get_by_label(label).fill("")
     desk.click("Save")
     desk.says("Saved the settings")
-    settings = desk.lead.call("list_circles")["circles"][0]["settings"]
+    settings = desk.lead.api("list_circles")["circles"][0]["settings"]
     assert (settings["turn_cap"], settings["retention_days"], settings["quota_factor"]) == (None, 0, 2)
 
     desk.go("/account")
@@ -140,19 +140,19 @@ def test_settings_webhooks_and_tokens_say_what_is_so(desk):
     page.get_by_label("Webhook URL").fill("http://127.0.0.1:9/hook")
     desk.click("Save the webhook")
     expect(page.locator("#webhook output")).to_contain_text("private address")
-    assert desk.lead.call("account")["webhook"] is None
+    assert desk.lead.api("account")["webhook"] is None
 
     desk.go("/c/shop/members")
-    invite = desk.lead.call("invite_machine", machine="spare", identities=["wren"])["invite"]
-    with Server.at(desk.machine.url, invite) as joining:
+    invite = desk.lead.api("invite_machine", machine="spare", identities=["wren"])["invite"]
+    with Api.at(desk.machine.url, invite) as joining:
         joining.request("POST", "/join", {})
     expect(page.locator("#member-wren")).to_contain_text("token on spare")
     desk.click("Rotate", page.locator("#member-wren"))
     expect(page.locator("dialog pre")).to_contain_text("nyx_")
     desk.tokens["wren"] = page.locator("dialog pre").inner_text()
     expect(page.locator("#member-wren").get_by_text(", ends")).to_have_count(2)
-    desk.lead.call("remove_machine", machine="spare")
-    [wren] = [each for each in desk.lead.call("list_identities")["identities"] if each["name"] == "wren"]
+    desk.lead.api("remove_machine", machine="spare")
+    [wren] = [each for each in desk.lead.api("list_identities")["identities"] if each["name"] == "wren"]
     assert all(token["ends_at"] for token in wren["tokens"])
     desk.go("/audit")
     expect(page.locator("#audit")).to_contain_text("lead removed the machine spare")
@@ -191,12 +191,12 @@ def test_a_lost_answer_is_found_out_and_nothing_is_done_twice(desk):
 
 def test_erasing_an_ask_offers_to_erase_the_task_that_was_made_from_it(desk):
     desk.shop()
-    seq = desk.lead.call("post", kind="ask", body="zugzwang")["seq"]
-    desk.lead.call("task_from_ask", from_ask=seq)
+    seq = desk.lead.api("post", kind="ask", body="zugzwang")["seq"]
+    desk.lead.api("task_from_ask", from_ask=seq)
     desk.go("/c/shop/log")
     entry = desk.page.locator(f"#entry-{seq}")
     entry.get_by_text("Erase…").click()
     desk.click("Erase its words", entry)
     expect(desk.page.locator("#toast")).to_have_text("Erased, with its copies")
     assert f"#{seq + 1} (task.proposed)" in desk.asked[-1]
-    assert desk.lead.call("read", query="zugzwang")["entries"] == []
+    assert desk.lead.api("read", query="zugzwang")["entries"] == []

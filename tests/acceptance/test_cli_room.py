@@ -9,9 +9,9 @@ import httpx2
 import pytest
 
 from bus.access.tokens import TOKEN
-from ops.cli.api import connected
 from ops.client.link.http import client_options
 from ops.common.credentials import human_token, save_agent_token, sign_in
+from tests.processes import Api
 from tests.room import META, PROTOCOL
 from tests.terminal import on_terminal
 
@@ -21,11 +21,11 @@ SPEC = {"type": "work", "title": "Fix the cart", "requirement": "Off by a cent."
 @pytest.fixture
 def shop(running, machine):
     """`machine` signed in to a tenant of its own, with the circle `shop` and the agent `worker`."""
-    with connected(running.url, human_token(running.home)) as owner:
+    with Api.at(running.url, human_token(running.home)) as owner:
         name = f"tenant-{owner.call('list_tenants')['total']}"
         token = owner.call("create_tenant", name=name, admin="ada")["token"]
     sign_in(machine.home, running.url, token)
-    with connected(running.url, token) as api:
+    with Api.at(running.url, token) as api:
         api.call("create_circle", name="shop")
         save_agent_token(machine.home, "worker", api.call("create_identity", name="worker")["token"])
         api.call("assign_role", identity="worker")

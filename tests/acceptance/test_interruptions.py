@@ -10,11 +10,10 @@ from zipfile import ZipFile
 import pytest
 
 from ops.client.doctor import examine
-from ops.client.link.http import Server
 from ops.common.credentials import sign_in
 from ops.common.problem import Denied
 from tests.databases import empty_database, sql
-from tests.processes import Machine
+from tests.processes import Api, Machine
 from tests.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -99,7 +98,7 @@ def test_rotating_your_own_token_never_locks_you_out(running, machine, signal):
             break
         machine.run("identity", "rotate", me, "--grace", "0")
         assert len(tokens_of(running, me)) == 1
-        with pytest.raises(Denied), Server.at(running.url, first) as old:
+        with pytest.raises(Denied), Api.at(running.url, first) as old:
             old.api("status")
         assert leftovers(machine) == []
     assert number > 2

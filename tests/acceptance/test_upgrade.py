@@ -9,9 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ops.client.link.http import Server
 from ops.common.problem import Denied
-from tests.processes import Machine
+from tests.processes import Api, Machine
 
 pytestmark = pytest.mark.slow
 
@@ -85,9 +84,9 @@ def test_its_home_opens_whole_and_work_goes_on(stored):
 
         laptop.run("join", new.url)
         assert as_agent(laptop, "finch", "room_status")["name"] == "finch"
-        with Server.at(new.url, stored.gail) as guest:
+        with Api.at(new.url, stored.gail) as guest:
             assert "Which port?" not in json.dumps(guest.api("read"))
-        with Server.at(new.url, stored.nina) as nina:
+        with Api.at(new.url, stored.nina) as nina:
             nina.api("approve_task", task=stored.waiting["task"], spec_hash=stored.waiting["spec_hash"], ok=True)
         new.run("task", "proof", stored.waiting["task"], "-o", proof := stored.folder / "later.proof")
         assert "a token that lead" in new.run("verify", "--file", proof).stdout
@@ -105,5 +104,5 @@ def test_its_backup_is_restored_whole(stored, machine):
     before, (_, *after, fork) = stored.reads[0].splitlines()[1:], machine.run("export", "shop").stdout.splitlines()
     assert (after, json.loads(fork)["entry"]["kind"]) == (before, "circle.restored")
     assert [item["what"] for item in machine.json("waiting")["waiting"]] == stored.queue
-    with pytest.raises(Denied), Server.at(machine.url, stored.nina) as nina:
+    with pytest.raises(Denied), Api.at(machine.url, stored.nina) as nina:
         nina.api("status")

@@ -12,7 +12,6 @@ import pytest
 from actors.chain.export import entry_line, header_line
 from actors.rules import roles
 from actors.rules.batch import Batch
-from actors.rules.decide import References
 from actors.rules.model import blanks
 from actors.rules.model.allowances import Quotas
 from actors.rules.model.receipts import Key, Order, Receipts
@@ -20,8 +19,10 @@ from actors.rules.model.state import Circle, Member
 from actors.rules.model.turn import Lookup, Stored, Turn
 from bus.access.identity import SYSTEM, Kind, Principal, Right
 from bus.contract.base import REQUESTS, result_of
+from bus.contract.references import together
 from bus.refusals import Refusal
 from bus.wire import dumps, loads
+from tests.results import checked
 
 RECORDS = {"action.refused", "action.refusals", "loop.detected"}  # all that a refused command may leave
 HUMANS = ("lena", "hugo")
@@ -93,7 +94,7 @@ class Scene:
     def run(self, *orders, late=False):
         """Decide and commit one batch as an actor does. Returns the replies; the batch stays in `self.batch`."""
         self.wait(seconds=self.step_s * len(orders))
-        wanted = References.of(order.command for order in orders)
+        wanted = together(order.command.refers_to() for order in orders)
         lookup = Lookup(
             dict(self.entries),
             dict(self.words),
@@ -123,7 +124,7 @@ class Scene:
             assert {link.entry.fact.kind for link in self.batch.links} <= RECORDS
             assert {addressed.pointer["reason"] for addressed in self.batch.pointers} <= {"loop"}
             assert self.batch.voids == []
-        return result_of(reply)
+        return checked(op, result_of(reply))
 
     def _commit(self, batch):
         self.batch, self.circle = batch, batch.circle.pruned()

@@ -4,7 +4,10 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("actors", "bus", "dashboard", "mcp_edge", "ops")
@@ -47,3 +50,14 @@ def test_the_waker_starts_without_the_heavy_libraries():
     loaded = set(python("import sys, ops.client.wake.waker; print(*sys.modules)").split())
     assert "ops.client.wake.waker" in loaded
     assert not loaded & {"mcp", "pydantic", "typer"}
+
+
+def test_a_misspelt_statement_fails_at_import():
+    with pytest.raises(ImportError, match="SEETS"):
+        from actors.store.statements import SEETS  # noqa: F401
+
+
+def test_no_two_classes_share_a_name():
+    modules = (ast.parse(path.read_bytes()) for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
+    names = Counter(node.name for module in modules for node in module.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

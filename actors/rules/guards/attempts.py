@@ -2,14 +2,16 @@
 
 from actors.chain import kinds
 from actors.rules.model import sides
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn, Void
 from bus.access.identity import Right
 from bus.contract.machines import ReportAttempt
+from bus.contract.results import Nothing
 from bus.pointers import Reason
-from bus.wire import Json
 
 
-def report(turn: Turn, cmd: ReportAttempt) -> Json:
+@rule(ReportAttempt)
+def report(turn: Turn, cmd: ReportAttempt) -> Nothing:
     """A repeat takes the place of the last attempt of its kind, so one agent cannot fill the queue."""
     meter = turn.meter(turn.actor)
     if earlier := meter.attempts.get(cmd.tried):

@@ -6,17 +6,18 @@ from collections.abc import Iterable
 from actors.chain import kinds
 from actors.rules.guards.exchanges import continued, going_round, hearing, still_heard
 from actors.rules.model.meters import CIRCLE, HOUR_MS, Loop
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn, Void
+from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.guardrails import FlagLoop
 from bus.contract.posts import Post, PostKind
+from bus.contract.results import Nothing
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 PROGRESS = (kinds.TaskApproved, kinds.TaskClaimed, kinds.TaskSubmitted, kinds.TaskDone, kinds.TaskReturned)
 COMPARED_POSTS = 12
-OPEN_LOOPS = 20
 WAY_OUT = 'Stop replying. If something is still open, post an ask with to: ["human"].'
 
 
@@ -58,10 +59,11 @@ def flag(turn: Turn, agents: tuple[str, ...]) -> None:
             seq = turn.record(kinds.LoopDetected(agents=list(agents)))
             turn.point(turn.circle.humans_who_may(Right.MODERATE), Reason.LOOP)
         own = turn.meter(CIRCLE)
-        turn.metered[CIRCLE] = own._replace(loops=(*own.loops[1 - OPEN_LOOPS :], Loop(seq, turn.now_ms, agents)))
+        turn.metered[CIRCLE] = own._replace(loops=(*own.loops[1 - limits.OPEN_LOOPS :], Loop(seq, turn.now_ms, agents)))
 
 
-def flag_loop(turn: Turn, cmd: FlagLoop) -> Json:
+@rule(FlagLoop)
+def flag_loop(turn: Turn, cmd: FlagLoop) -> Nothing:
     flag(turn, tuple(sorted(id_ for id_ in cmd.agents if id_ in turn.circle.members)))
     return {}
 

@@ -4,16 +4,16 @@ from actors.rules.guards.secret_scan import scan
 from actors.rules.model import sides
 from actors.rules.model.turn import Turn
 from bus.access.identity import Right
-from bus.contract.base import Request
+from bus.contract.base import AnyRequest
+from bus.contract.results import Scanned
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 CAN_WAIT = ("body", "content")
 NOTICE = "This seems to hold a secret, so it is held until a human releases it. Send it again without the secret."
 
 
-def refuse_secrets(request: Request) -> None:
+def refuse_secrets(request: AnyRequest) -> None:
     """A post or an artifact can wait in quarantine. No other field can, so a secret there is refused."""
     for name, value in vars(request).items():
         texts = value if isinstance(value, list) else [value]
@@ -22,7 +22,7 @@ def refuse_secrets(request: Request) -> None:
             raise Refusal(Code.SECRET_FOUND, message, patterns=sorted(set(found)))
 
 
-def hold(turn: Turn, secrets: list[str]) -> Json:
+def hold(turn: Turn, secrets: list[str]) -> Scanned:
     """If the last entry matched these patterns, tell the moderators. Returns what to tell its sender."""
     if not secrets:
         return {"quarantined": False}

@@ -4,13 +4,13 @@ import math
 
 from actors.rules.model.allowances import for_a_post, for_a_write
 from actors.rules.model.turn import Turn
-from bus.contract.base import Command
+from bus.contract.base import AnyCommand
 from bus.contract.machines import Touch
 from bus.contract.posts import Post
 from bus.refusals import Code, Refusal
 
 
-def charge(turn: Turn, command: Command) -> None:
+def charge(turn: Turn, command: AnyCommand) -> None:
     if (agent := turn.agent) is None or isinstance(command, Touch):
         return
     circle, now_ms = turn.circle, turn.now_ms

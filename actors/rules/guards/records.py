@@ -2,15 +2,16 @@
 
 from actors.chain import kinds
 from actors.rules.model.meters import MINUTE_MS
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn
-from bus.contract.base import Command
+from bus.contract.base import AnyCommand
 from bus.contract.guardrails import SumUpRefusals
+from bus.contract.results import Nothing
 from bus.contract.tasks import TaskCommand
 from bus.refusals import Code
-from bus.wire import Json
 
 
-def record_refusal(turn: Turn, command: Command, code: Code) -> None:
+def record_refusal(turn: Turn, command: AnyCommand, code: Code) -> None:
     _sum_up(turn, turn.actor)
     meter = turn.meter(turn.actor)
     if meter.refused_ms > turn.now_ms - MINUTE_MS:
@@ -22,7 +23,8 @@ def record_refusal(turn: Turn, command: Command, code: Code) -> None:
     turn.metered[turn.actor] = meter._replace(refused_ms=turn.now_ms)
 
 
-def sum_up_refusals(turn: Turn, _: SumUpRefusals) -> Json:
+@rule(SumUpRefusals)
+def sum_up_refusals(turn: Turn, _: SumUpRefusals) -> Nothing:
     for identity in turn.meters:
         _sum_up(turn, identity)
     return {}

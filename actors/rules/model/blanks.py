@@ -11,12 +11,12 @@ from bus.wire import Json
 QUOTE, LISTENING = "$quote", "$listening"
 
 
-def quote(seq: int | None, field: str | None = None) -> Json | None:
+def quote(seq: int | None, field: str | None = None) -> Any:
     """The content of an entry, or one field of it."""
     return None if seq is None else {QUOTE: [seq, field]}
 
 
-def listening(identity: str) -> Json:
+def listening(identity: str) -> Any:
     """Whether a waker listens for this identity."""
     return {LISTENING: identity}
 

@@ -8,7 +8,8 @@ from typing import Self
 
 from bus import limits
 from bus.access.identity import Principal
-from bus.contract.base import Command, Request
+from bus.contract.base import AnyCommand, AnyRequest
+from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps
 
@@ -25,7 +26,7 @@ class Key:
     digest: str | None  # erased with the content
 
     @classmethod
-    def of(cls, identity: str, key: str, request: Request) -> Self:
+    def of(cls, identity: str, key: str, request: AnyRequest) -> Self:
         arguments = dumps([request.op, request.model_dump(exclude={"key", "circle"}, exclude_defaults=True)])
         digest = hmac.digest(key.encode(), arguments, "sha256")
         return cls(hashlib.sha256(f"{identity} {key}".encode()).hexdigest()[:32], digest.hex()[:32])
@@ -37,7 +38,7 @@ class Order:
 
     id: str
     principal: Principal | None
-    command: Command
+    command: AnyCommand
     key: Key
     deadline: float
 
@@ -55,7 +56,7 @@ class Receipt:
     seqs: tuple[int, ...] = ()
 
     @classmethod
-    def success(cls, command: str, key: Key, result: Json, now: datetime, seqs: tuple[int, ...] = ()) -> Self:
+    def success(cls, command: str, key: Key, result: AnyResult, now: datetime, seqs: tuple[int, ...] = ()) -> Self:
         return cls(command, {"result": result}, now + timedelta(seconds=limits.KEY_KEPT_S), key, seqs)
 
     @classmethod

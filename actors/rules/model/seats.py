@@ -1,12 +1,13 @@
 """A caller's place in one circle, for the services that do not load the whole circle."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 from pydantic import TypeAdapter
 
 from actors.rules.model.rights import BUILT_IN, Role
 from actors.rules.model.state import Policy
+from bus.contract.circles import CircleMarks
 from bus.wire import Json
 
 _ROLES = TypeAdapter(dict[str, Role])
@@ -42,5 +43,6 @@ class Seat:
         return self.known_as is not None
 
     @property
-    def marks(self) -> Json:
-        return {mark: value for mark in ("found", "closed", "known_as", "reads_from") if (value := getattr(self, mark))}
+    def marks(self) -> CircleMarks:
+        marks = {mark: value for mark in CircleMarks.__annotations__ if (value := getattr(self, mark))}
+        return cast(CircleMarks, marks)

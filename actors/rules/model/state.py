@@ -1,13 +1,15 @@
 """What a circle is at one moment. Values never change, so a refused command has nothing to undo."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from typing import cast
 
 from actors.chain.entry import GENESIS
 from actors.rules.model.rights import BUILT_IN, Role, granted
 from bus import limits
 from bus.access.identity import Kind, Right
+from bus.contract.circles import CircleSettings
 from bus.contract.tasks import OPEN_STATES, State, TaskType
 from bus.refusals import Code, Refusal, nearest
 
@@ -30,6 +32,10 @@ class Policy:
     tokens_per_hour: int | None = None
     retention_days: int = 0  # of posts' bodies; 0 is for ever
     consent_s: int = limits.CONSENT_S
+
+    @property
+    def settings(self) -> CircleSettings:
+        return cast(CircleSettings, asdict(self))
 
 
 @dataclass(frozen=True, slots=True)

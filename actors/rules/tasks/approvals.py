@@ -3,19 +3,20 @@
 from actors.chain import kinds
 from actors.chain.words import noted
 from actors.rules.model import sides
+from actors.rules.model.registry import rule
 from actors.rules.model.state import Task
 from actors.rules.model.turn import Turn, Void
 from actors.rules.tasks.lifecycle import Action, begin
 from actors.rules.tasks.specs import assignable_to, standing
-from bus.contract.tasks import ApproveTask, OkTask, ReassignTask, RejectTask, State, TaskType
+from bus.contract.tasks import ApproveTask, OkTask, ReassignTask, RejectTask, State, TaskStanding, TaskType
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 SECOND_APPROVAL = "A human of the other tenant must approve the same spec and assignee."
 
 
-def approve(turn: Turn, cmd: ApproveTask) -> Json:
+@rule(ApproveTask)
+def approve(turn: Turn, cmd: ApproveTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.APPROVE, cmd.spec_hash)
     assignee = assignable_to(turn.circle, task, cmd.assign or _first_suggested(turn, task))
     seconded = turn.circle.endorsing_tenant(task) not in (None, turn.caller.tenant) and task.endorsed_for == assignee.id
@@ -23,11 +24,12 @@ def approve(turn: Turn, cmd: ApproveTask) -> Json:
     turn.record(fact(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id), noted(cmd.note))
     if cmd.ok and task.type is TaskType.WORK and task.ok_hash != task.spec_hash:
         _give_ok(turn, task)
-    notice = {"notice": SECOND_APPROVAL} if fact is kinds.TaskEndorsed else {}
-    return standing(turn, task.id) | {"assignee": assignee.name} | notice
+    result = standing(turn, task.id) | {"assignee": assignee.name}
+    return result | {"notice": SECOND_APPROVAL} if fact is kinds.TaskEndorsed else result
 
 
-def ok(turn: Turn, cmd: OkTask) -> Json:
+@rule(OkTask)
+def ok(turn: Turn, cmd: OkTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.OK, cmd.spec_hash)
     if task.type is not TaskType.WORK or task.ok_hash == task.spec_hash:
         raise Refusal(Code.WRONG_STATE, "This task needs no ok: it is a question, or already has one.")
@@ -35,7 +37,8 @@ def ok(turn: Turn, cmd: OkTask) -> Json:
     return standing(turn, task.id)
 
 
-def reject(turn: Turn, cmd: RejectTask) -> Json:
+@rule(RejectTask)
+def reject(turn: Turn, cmd: RejectTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.REJECT, cmd.spec_hash)
     turn.record(kinds.TaskRejected(task=task.id, spec_hash=task.spec_hash), noted(cmd.reason))
     turn.void(Void(task=task.id))
@@ -43,7 +46,8 @@ def reject(turn: Turn, cmd: RejectTask) -> Json:
     return standing(turn, task.id)
 
 
-def reassign(turn: Turn, cmd: ReassignTask) -> Json:
+@rule(ReassignTask)
+def reassign(turn: Turn, cmd: ReassignTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.REASSIGN, cmd.spec_hash)
     delegate = turn.circle.members.get(task.delegate or "")
     if not (name := cmd.assign or (delegate and delegate.name)):

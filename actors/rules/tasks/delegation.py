@@ -2,17 +2,17 @@
 
 from actors.chain import kinds
 from actors.chain.words import noted
+from actors.rules.model.registry import rule
 from actors.rules.model.turn import Turn
 from actors.rules.tasks.lifecycle import Action, begin, require_leading_side
 from actors.rules.tasks.specs import assignable_to, standing
 from bus.access.identity import Right
-from bus.contract.tasks import DeclineDelegation, UpdateTask
+from bus.contract.tasks import DeclineDelegation, TaskStanding, UpdateTask
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 
-def delegate(turn: Turn, cmd: UpdateTask) -> Json:
+def delegate(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.DELEGATE, cmd.spec_hash)
     to = assignable_to(turn.circle, task, cmd.to or "")
     if to.id == turn.actor:
@@ -23,7 +23,8 @@ def delegate(turn: Turn, cmd: UpdateTask) -> Json:
     }
 
 
-def decline(turn: Turn, cmd: DeclineDelegation) -> Json:
+@rule(DeclineDelegation)
+def decline(turn: Turn, cmd: DeclineDelegation) -> TaskStanding:
     turn.require(Right.APPROVE)
     if not (task := turn.circle.task(cmd.task)).delegate:
         raise Refusal(Code.WRONG_STATE, "Nobody has asked to pass this task on.")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from actors.rules.model.state import Task
+from bus import limits
 from bus.wire import Json
 
 THRESHOLD = 0.4
-MOST = 5
 COMPARED_CHARS = 300
 
 
@@ -15,7 +15,9 @@ def similar(spec: Json, tasks: Iterable[Task], words: Mapping[int, Json]) -> lis
     scored = [
         (max(map(_overlap, mine, _features(words[task.spec_seq]))), task) for task in tasks if task.spec_seq in words
     ]
-    return [task for score, task in sorted(scored, key=lambda pair: -pair[0]) if score >= THRESHOLD][:MOST]
+    return [task for score, task in sorted(scored, key=lambda pair: -pair[0]) if score >= THRESHOLD][
+        : limits.SIMILAR_TASKS
+    ]
 
 
 def _features(spec: Json) -> list[set[str]]:

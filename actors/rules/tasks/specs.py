@@ -1,12 +1,13 @@
 """Writing a task's spec: proposing it, and revising it."""
 
 import textwrap
-from typing import Any
+from typing import Any, cast
 
 from actors.chain import kinds
 from actors.chain.entry import Entry, hash_of
 from actors.chain.words import Spec
 from actors.rules.model import blanks, sides
+from actors.rules.model.registry import rule
 from actors.rules.model.state import Circle, Member, Task, short_ids
 from actors.rules.model.turn import Turn, Void
 from actors.rules.posts import find_post
@@ -14,17 +15,18 @@ from actors.rules.tasks.lifecycle import Action, begin
 from actors.rules.tasks.similar import similar
 from bus import limits
 from bus.access.identity import Kind, Right
-from bus.contract.base import UNTRUSTED
-from bus.contract.tasks import SPEC_FIELDS, CreateTask, TaskFromAsk, UpdateTask
+from bus.contract.results import UNTRUSTED
+from bus.contract.tasks import SPEC_FIELDS, CreateTask, ProposedTask, RelatedTask, TaskFromAsk, TaskStanding, UpdateTask
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
+from bus.wire import Json, stamp
 
 DEFAULT_CRITERION = "The request is met, and the evidence shows how."
 NOT_COPIED = "is from before the sharing, and its words are not copied to where the guests would read them."
 
 
-def propose(turn: Turn, cmd: CreateTask) -> Json:
+@rule(CreateTask)
+def propose(turn: Turn, cmd: CreateTask) -> ProposedTask:
     turn.require(Right.PROPOSE)
     open_tasks = list(turn.circle.open_tasks())
     if len(open_tasks) >= limits.OPEN_TASKS:
@@ -37,13 +39,15 @@ def propose(turn: Turn, cmd: CreateTask) -> Json:
     turn.record(kinds.TaskProposed(**data, requester=requester, from_ask=cmd.from_ask), spec)
     others = [task for task in open_tasks if sides.reads(turn.circle, turn.actor, task.spec_seq)]
     alike = [
-        {"task": task.id, "state": task.state, "title": blanks.quote(task.spec_seq, "title")}
+        RelatedTask(task=task.id, state=task.state, title=blanks.quote(task.spec_seq, "title"))
         for task in similar(spec.model_dump(), others, turn.lookup.words)
     ]
-    return standing(turn, spec.id) | {"similar": alike} | (UNTRUSTED if alike else {})
+    result = cast(ProposedTask, {**standing(turn, spec.id), "similar": alike})
+    return result | {"trust": UNTRUSTED} if alike else result
 
 
-def propose_from_ask(turn: Turn, cmd: TaskFromAsk) -> Json:
+@rule(TaskFromAsk)
+def propose_from_ask(turn: Turn, cmd: TaskFromAsk) -> ProposedTask:
     turn.require(Right.PROPOSE)
     entry, ask = _ask_without_task(turn, cmd.from_ask)
     if entry.seq not in turn.lookup.words:
@@ -64,7 +68,7 @@ def propose_from_ask(turn: Turn, cmd: TaskFromAsk) -> Json:
     return propose(turn, CreateTask.parse(defaults | cmd.arguments()))
 
 
-def revise(turn: Turn, cmd: UpdateTask) -> Json:
+def revise(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.REVISE, cmd.spec_hash)
     old = {name: value for name, value in turn.lookup.words.get(task.spec_seq, {}).items() if name in SPEC_FIELDS}
     private = sides.before_sharing(turn.circle, task.spec_seq)
@@ -80,11 +84,12 @@ def revise(turn: Turn, cmd: UpdateTask) -> Json:
     return standing(turn, task.id)
 
 
-def standing(turn: Turn, task_id: str) -> Json:
-    """The result of most actions: where the task stands now."""
+def standing(turn: Turn, task_id: str) -> TaskStanding:
     task = turn.circle.tasks[task_id]
-    expiry = {"expires_at": task.expires_at} if task.expires_at else {}
-    return {"task": task.id, "state": task.state, "spec_hash": task.spec_hash, **expiry}
+    result = TaskStanding(task=task.id, state=task.state, spec_hash=task.spec_hash)
+    if task.expires_at:
+        result["expires_at"] = stamp(task.expires_at)
+    return result
 
 
 def assignable(circle: Circle, name: str) -> Member:

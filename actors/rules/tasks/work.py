@@ -1,9 +1,12 @@
 """Doing an approved task: claim, delivery, review, and the ways in which it ends early."""
 
+from typing import cast
+
 from actors.chain import kinds
 from actors.chain.words import Evidence, noted
 from actors.rules import artifacts
 from actors.rules.model import blanks, sides
+from actors.rules.model.registry import rule
 from actors.rules.model.state import Task, short_ids
 from actors.rules.model.turn import Turn, Void
 from actors.rules.tasks.delegation import delegate
@@ -12,16 +15,25 @@ from actors.rules.tasks.lifecycle import Action, begin
 from actors.rules.tasks.specs import revise, standing
 from bus import limits
 from bus.access.identity import Right
-from bus.contract.base import UNTRUSTED
-from bus.contract.guardrails import ReleaseClaims
-from bus.contract.tasks import ClaimTask, CompleteTask, ExpireClaims, ReviewTask, State, UpdateTask
+from bus.contract.guardrails import Counted, ReleaseClaims
+from bus.contract.results import UNTRUSTED, Nothing
+from bus.contract.tasks import (
+    ClaimedTask,
+    ClaimTask,
+    CompleteTask,
+    ExpireClaims,
+    ReviewTask,
+    State,
+    TaskStanding,
+    UpdateTask,
+)
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 
 
-def claim(turn: Turn, cmd: ClaimTask) -> Json:
-    expire_claims(turn)  # the timers may be a few seconds behind
+@rule(ClaimTask)
+def claim(turn: Turn, cmd: ClaimTask) -> ClaimedTask:
+    expire_claims(turn, ExpireClaims())  # the timers may be a few seconds behind
     circle, task = turn.circle, begin(turn, cmd.task, Action.CLAIM)
     if waiting_on := circle.unfinished(task.depends_on):
         raise Refusal(Code.BLOCKED, f"Waits for {short_ids(waiting_on)}. You get a pointer when they are done.")
@@ -31,50 +43,55 @@ def claim(turn: Turn, cmd: ClaimTask) -> Json:
     if len(held) >= limits.OPEN_CLAIMS:
         raise Refusal(Code.BLOCKED, f"You already hold {short_ids(held)}. Complete or release one first.")
     turn.record(kinds.TaskClaimed(task=task.id, spec_hash=task.spec_hash, claim_s=circle.policy.claim_s))
-    words = {"spec": blanks.quote(task.spec_seq), "note": blanks.quote(task.note_seq, "note")}
+    spec, note = blanks.quote(task.spec_seq), blanks.quote(task.note_seq, "note")
+    result = cast(ClaimedTask, {**standing(turn, task.id), "spec": spec, "note": note, "trust": UNTRUSTED})
     if task.rework_seq and sides.reads(circle, turn.actor, task.rework_seq):
-        words["rework"] = blanks.quote(task.rework_seq, "note")
-    return standing(turn, task.id) | words | UNTRUSTED
+        result["rework"] = blanks.quote(task.rework_seq, "note")
+    return result
 
 
-def update(turn: Turn, cmd: UpdateTask) -> Json:
+@rule(UpdateTask)
+def update(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     rules = {"revise": revise, "renew": renew, "release": release, "delegate": delegate, "cancel": cancel}
     return rules[cmd.action](turn, cmd)
 
 
-def renew(turn: Turn, cmd: UpdateTask) -> Json:
+def renew(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.RENEW, cmd.spec_hash)
     turn.record(kinds.TaskRenewed(task=task.id, claim_s=turn.circle.policy.claim_s))
     return standing(turn, task.id)
 
 
-def release(turn: Turn, cmd: UpdateTask) -> Json:
+def release(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.RELEASE, cmd.spec_hash)
     turn.record(kinds.TaskReleased(task=task.id), noted(cmd.reason))
     turn.point([task.requester], Reason.RELEASED, task.id)
     return standing(turn, task.id)
 
 
-def expire_claims(turn: Turn, _: ExpireClaims | None = None) -> Json:
+@rule(ExpireClaims)
+def expire_claims(turn: Turn, _: ExpireClaims) -> Nothing:
     due = [task for task in turn.circle.open_tasks() if task.expired(turn.now)]
     with turn.as_the_clock():
         for task in due:
             turn.record(kinds.TaskExpired(task=task.id))
             turn.point([task.assignee, task.requester], Reason.EXPIRED, task.id)
-    return {"expired": len(due)}
+    return {}
 
 
-def release_claims(turn: Turn, cmd: ReleaseClaims) -> Json:
+@rule(ReleaseClaims)
+def release_claims(turn: Turn, cmd: ReleaseClaims) -> Counted:
     held = [task for task in turn.circle.open_tasks() if task.expires_at and cmd.holder in (None, task.assignee)]
     if cmd.tenant not in (None, turn.circle.tenant):
         held = [task for task in held if sides.of(turn.circle, task.assignee) == cmd.tenant]
     for task in held:
         turn.record(kinds.TaskReleased(task=task.id))
         turn.point([task.assignee, task.requester], Reason.RELEASED, task.id)
-    return {"released": len(held)}
+    return {"count": len(held)}
 
 
-def complete(turn: Turn, cmd: CompleteTask) -> Json:
+@rule(CompleteTask)
+def complete(turn: Turn, cmd: CompleteTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.COMPLETE)
     if len(cmd.evidence) != task.criteria:
         raise Refusal(Code.INVALID, f"Give one text per criterion, in order: {task.criteria}, not {len(cmd.evidence)}.")
@@ -85,7 +102,8 @@ def complete(turn: Turn, cmd: CompleteTask) -> Json:
     return standing(turn, task.id)
 
 
-def review(turn: Turn, cmd: ReviewTask) -> Json:
+@rule(ReviewTask)
+def review(turn: Turn, cmd: ReviewTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.REVIEW)
     if turn.actor in task.holders:
         raise Refusal(Code.FORBIDDEN, "You have held this task's claim, so its review falls to the Lead Link.")
@@ -103,7 +121,7 @@ def review(turn: Turn, cmd: ReviewTask) -> Json:
     return standing(turn, task.id)
 
 
-def cancel(turn: Turn, cmd: UpdateTask) -> Json:
+def cancel(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.CANCEL, cmd.spec_hash)
     _cancel(turn, task, cmd.reason)
     return standing(turn, task.id)

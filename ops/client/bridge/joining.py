@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from anyio import to_thread
 
+from bus.contract.rooms import RoomsNow
 from bus.refusals import Code, Refusal
 from bus.repos.origins import origin_named
 from bus.wire import Json
@@ -13,7 +14,7 @@ from ops.common.preferences import preferences
 from ops.common.problem import Problem
 
 
-async def joined_by_daemon(home: Home, identity: str, request: Json) -> Json | None:
+async def joined_by_daemon(home: Home, identity: str, request: Json) -> RoomsNow | None:
     """The tool's result; or None for any other request, and without chat, when the room is asked as usual."""
     match request:
         case {"method": "tools/call", "params": {"name": "room_join", "arguments": {"repo": str(repo)} as given}}:

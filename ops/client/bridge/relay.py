@@ -6,6 +6,7 @@ import re
 import httpx2
 
 from bus import limits
+from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps, loads
 from ops.client.bridge.joining import joined_by_daemon
@@ -92,7 +93,7 @@ def refused(request: Json, refusal: Refusal) -> Json:
     return _tool_result(request, refusal.to_json(), isError=True)
 
 
-def _tool_result(request: Json, said: Json, **fields: object) -> Json:
+def _tool_result(request: Json, said: AnyResult, **fields: object) -> Json:
     result = {"content": [{"type": "text", "text": dumps(said).decode()}], **fields}
     complete = {"resultType": "complete"} if _own_version(request) else {}
     return {"jsonrpc": "2.0", "id": request["id"], "result": result | complete}

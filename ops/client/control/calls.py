@@ -2,8 +2,10 @@
 
 import time
 from pathlib import Path
+from typing import cast
 
 from bus import limits
+from bus.contract.rooms import FoundRoom, RoomsNow
 from bus.refusals import Refusal
 from bus.wire import Json
 from ops.client.checkout import checkout_at
@@ -30,17 +32,17 @@ def status(home: Home) -> Json:
     return known | {"trouble": trouble}
 
 
-def rooms_of(home: Home, session: Session, patience_s: float) -> list[Json]:
+def rooms_of(home: Home, session: Session, patience_s: float) -> list[FoundRoom]:
     """Have the rooms of the session's checkout joined now."""
     return list(_call(home, {"op": "rooms", "identity": session.identity, "pid": session.pid}, patience_s)["rooms"])
 
 
-def join(home: Home, identity: str | None, arguments: Json, patience_s: float = JOIN_S) -> Json:
+def join(home: Home, identity: str | None, arguments: Json, patience_s: float = JOIN_S) -> RoomsNow:
     """As this agent, or else as the signed-in human. The room's no is a `Refusal`, the daemon's a `Problem`."""
-    return _call(home, {"op": "join", "identity": identity, "arguments": arguments}, patience_s)
+    return cast(RoomsNow, _call(home, {"op": "join", "identity": identity, "arguments": arguments}, patience_s))
 
 
-def join_as_human(home: Home, folder: Path, patience_s: float = JOIN_S) -> list[Json]:
+def join_as_human(home: Home, folder: Path, patience_s: float = JOIN_S) -> list[FoundRoom]:
     """The rooms of the checkout that this folder is in. There are none outside one, or with chat off."""
     if not (preferences(home).chat.enabled and (checkout := checkout_at(folder)).origin):
         return []

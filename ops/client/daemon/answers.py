@@ -4,6 +4,7 @@ import os
 from functools import partial
 
 from bus.access.identity import fold_name
+from bus.contract.results import AnyResult
 from bus.contract.rooms import Join
 from bus.refusals import Refusal
 from bus.wire import Json
@@ -36,7 +37,7 @@ class SocketAnswers:
         except (Problem, OSError) as problem:
             return {"problem": str(problem)}
 
-    def _serve(self, request: Json) -> Json:
+    def _serve(self, request: Json) -> AnyResult:
         self._require_same_room(request.get("caller"))
         self._shift.needed()
         match request:

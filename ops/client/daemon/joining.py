@@ -1,25 +1,24 @@
 """One join, with the user's GitHub token if, and only if, the room needs it for this repo."""
 
-from bus.contract.rooms import GITHUB_TOKEN_HEADER, Access, Join
-from bus.wire import Json
+from bus.contract.rooms import GITHUB_TOKEN_HEADER, Access, HowToJoin, Join, JoinRules, RoomsNow
 from ops.client.daemon.github_token import github_token
 from ops.client.link.connections import connect
 from ops.common.home import Home
 
 
-def how_to_join(home: Home, identity: str | None) -> Json:
+def how_to_join(home: Home, identity: str | None) -> JoinRules:
     server = connect(home, identity)
-    return (server.api("how_to_join") if identity is None else server.request("GET", "/rooms")) | {"url": server.url}
+    return server.api(HowToJoin) if identity is None else server.call(HowToJoin, "/rooms")
 
 
-def join(home: Home, identity: str | None, request: Join) -> Json:
+def join(home: Home, identity: str | None, request: Join) -> RoomsNow:
     """As an agent, or else as the signed-in human."""
     server, headers = connect(home, identity), {}
     if not request.leave and _needs_github(how := how_to_join(home, identity), request.repo):
         headers[GITHUB_TOKEN_HEADER] = github_token(how["github_host"])
     body = request.model_dump(mode="json", include={"repo", "branch", "leave"})
-    return server.request("POST", "/api/join" if identity is None else "/rooms", body, headers=headers)
+    return server.call(Join, "/api/join" if identity is None else "/rooms", body, headers=headers)
 
 
-def _needs_github(how: Json, repo: str) -> bool:
-    return bool(how["access"] == Access.GITHUB and repo.partition("/")[0] == how["github_host"])
+def _needs_github(how: JoinRules, repo: str) -> bool:
+    return how["access"] == Access.GITHUB and repo.partition("/")[0] == how["github_host"]

@@ -8,6 +8,7 @@ from threading import Lock
 from typing import TypeVar
 
 from bus import limits
+from bus.contract.results import AnyResult
 from bus.contract.rooms import Join
 from bus.refusals import Code, Refusal
 from bus.wire import Json
@@ -16,6 +17,7 @@ from ops.client.daemon.joining import how_to_join, join
 from ops.client.daemon.places import Place, Whereabouts
 from ops.client.guards.drain import start_counting
 from ops.client.link.connections import connect
+from ops.common.config import server_url
 from ops.common.patience import backoff_s
 from ops.common.preferences import preferences
 from ops.common.problem import Denied, Problem
@@ -38,7 +40,7 @@ class Errand:
     due: float = 0  # by the wall clock, which goes on while a laptop sleeps
     failures: int = 0
     trouble: str | None = None
-    answer: Json = field(default_factory=dict)
+    answer: AnyResult = field(default_factory=dict)
 
     @property
     def is_due(self) -> bool:
@@ -120,7 +122,7 @@ class Memberships:
         """After the room was away, has moved or has changed who may join, no earlier join can be relied on."""
         before = errand.answer
         with errand.attempt(PROBE_S):
-            errand.answer = how_to_join(self._home, identity)
+            errand.answer = {**how_to_join(self._home, identity), "url": server_url(self._home)}
         if errand.answer and errand.answer != before:
             for place, joined in self._joins.items():
                 joined.due = 0 if place.identity == identity else joined.due

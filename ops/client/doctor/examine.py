@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from bus.contract.circles import Status
+from bus.contract.directory import CheckReady, Readiness
+from bus.contract.evidence import ListKeys
+from bus.contract.machines import Ping
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 from ops.client.doctor.check import Check
 from ops.client.doctor.daemon import check_daemon
 from ops.client.doctor.installs import check_installs
@@ -28,7 +31,7 @@ def ping(home: Home, identity: str) -> list[Check]:
     own |= acting_as(home) is not None  # an agent's session never uses the human's token
     try:
         with Server.at(url, agent_token(home, identity) if own else human_token(home)) as server:
-            answer = server.request("POST", "/ping") if own else server.api("ping", identity=identity)
+            answer = server.call(Ping, "/ping", {}) if own else server.api(Ping, identity=identity)
     except Denied:
         if not own:
             raise
@@ -65,7 +68,7 @@ def _server(home: Home) -> list[Check]:
     started = time.perf_counter()
     try:
         with Server.at(url := server_url(home), None) as server:
-            ready = server.request("GET", "/readyz")
+            ready = server.call(CheckReady, "/readyz")
     except Problem as problem:
         return [
             Check("server", False, "not trusted" if isinstance(problem, Untrusted) else "unreachable", str(problem))
@@ -76,7 +79,7 @@ def _server(home: Home) -> list[Check]:
     return [*checks, _clock(ready)]
 
 
-def _clock(ready: Json) -> Check:
+def _clock(ready: Readiness) -> Check:
     ahead_s = (datetime.now(UTC) - datetime.fromisoformat(ready["now"])).total_seconds()
     if abs(ahead_s) <= CLOCK_TOLERANCE_S:
         return Check("clock", True, f"within {max(abs(ahead_s), 1):.0f} s of the server's")
@@ -87,7 +90,7 @@ def _clock(ready: Json) -> Check:
 def _login(home: Home) -> Iterator[Check]:
     try:
         with Server.at(server_url(home), human_token(home)) as server:
-            yield Check("login", True, f"signed in as {server.api('status')['name']}")
+            yield Check("login", True, f"signed in as {server.api(Status)['name']}")
             yield _signing_key(server)
     except (Problem, Refusal) as failure:
         yield Check("login", False, str(failure), "agent-room login")
@@ -95,7 +98,7 @@ def _login(home: Home) -> Iterator[Check]:
 
 def _signing_key(server: Server) -> Check:
     try:
-        server.api("list_keys")
+        server.api(ListKeys)
     except Refusal as refusal:
         return Check("signing key", False, refusal.message)
     return Check("signing key", True, "the server can sign its logs")

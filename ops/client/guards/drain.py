@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from bus import limits
-from bus.wire import Json, dumps, loads
+from bus.contract.rooms import News, RoomNews
+from bus.wire import dumps, loads
 from ops.client.link.http import Server
 from ops.common.home import write_private
 from ops.common.sessions import Session
@@ -33,9 +34,9 @@ def news_lines(server: Server, session: Session) -> list[str]:
     return [_line(room) for room in rooms if room["count"]]
 
 
-def _rooms(server: Server, told: dict[str, int]) -> list[Json]:
+def _rooms(server: Server, told: dict[str, int]) -> list[RoomNews]:
     after = dict(list(told.items())[-limits.PAGE_ITEMS :])
-    return list(server.request("POST", "/news", {"after": after}, patience_s=PATIENCE_S)["rooms"])
+    return server.call(News, "/news", {"after": after}, patience_s=PATIENCE_S)["rooms"]
 
 
 @contextmanager
@@ -49,7 +50,7 @@ def _told(session: Session) -> Iterator[dict[str, int]]:
             write_private(file, dumps(told).decode())
 
 
-def _line(room: Json) -> str:
-    count, first, last = room["count"], room["first"], room["last"]
+def _line(room: RoomNews) -> str:
+    count, first, last = room["count"], room["first"] or 0, room["last"]
     posts = f"1 new post (seq {first})" if count == 1 else f"{count} new posts (seq {first} to {last})"
     return f'[agent-room] {room["name"]}: {posts}. Read with room_read(circle="{room["name"]}", after={first - 1}).'

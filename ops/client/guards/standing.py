@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from bus.contract.guardrails import Standing
 from ops.client.link.http import Server
 from ops.common.home import Home, write_private
 from ops.common.problem import Denied
@@ -13,7 +14,7 @@ PATIENCE_S = 2.0
 def ask(home: Home, identity: str, server: Server) -> str | None:
     """Why the agent must halt, if it must."""
     try:
-        standing = server.request("GET", "/standing", patience_s=PATIENCE_S)
+        standing = server.call(Standing, "/standing", patience_s=PATIENCE_S)
         why = f"A human has stopped this {standing['level']}." if standing["stopped"] else None
         if why and "message" in standing:
             why += f" Their message: {standing['message']}"

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bus.access.identity import fold_name
 from bus.refusals import Refusal, Tried
@@ -21,6 +22,9 @@ from ops.common.home import Home
 from ops.common.lineage import acting_as
 from ops.common.problem import Problem
 from ops.common.sessions import Session, hooked_session, live_sessions
+
+if TYPE_CHECKING:
+    from bus.contract.rooms import FoundRoom
 
 ROOMS_S = 3.0  # a session's start waits no longer for the names of its rooms
 
@@ -117,7 +121,7 @@ def main(arguments: list[str], event: Json) -> int:
         raise Problem(refusal.message) from None
 
 
-def _rooms(home: Home, session: Session | None) -> list[Json]:
+def _rooms(home: Home, session: Session | None) -> list["FoundRoom"]:
     """Starts the daemon. What keeps a session out of its rooms is for `doctor` to say."""
     from ops.client.control import calls  # a waker lives long, and does without these imports
     from ops.common.preferences import preferences

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from bus import limits
+from bus.contract.reservations import HeldPath
 from bus.refusals import Code, Refusal
-from bus.wire import Json
 from ops.client.checkout import origin_at
 from ops.client.control.calls import join_as_human
 from ops.client.guards.reserved import described, held
@@ -42,7 +42,7 @@ def check_commit(home: Home, identity: str) -> int:
     return 1
 
 
-def _holds(home: Home, identity: str) -> list[Json]:
+def _holds(home: Home, identity: str) -> list[HeldPath]:
     if not (paths := _staged()):
         return []
     if not identity and not home.login_file.exists():

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import httpx2
 
@@ -14,6 +14,9 @@ from bus.wire import Json, dumps, loads
 from ops.client.link import trust
 from ops.common.config import is_loopback
 from ops.common.problem import Denied, Problem
+
+if TYPE_CHECKING:
+    from bus.contract.base import R, Request
 
 TIMEOUT = httpx2.Timeout(limits.WAIT_S + 15, connect=5)
 
@@ -74,9 +77,13 @@ class Server:
             http.timeout = httpx2.Timeout(patience_s) if patience_s else TIMEOUT
             yield cls(url, http)
 
-    def api(self, op: str, /, **arguments: object) -> Json:
-        """One operation of the dashboard's API."""
-        return self.request("POST", f"/api/{op}", arguments)
+    def api(self, operation: "type[Request[R]]", /, **arguments: object) -> "R":
+        """One operation of the dashboard's API. The room checks the arguments."""
+        return self.call(operation, f"/api/{operation.op}", arguments)
+
+    def call(self, _: "type[Request[R]]", path: str, body: Json | None = None, **options: Any) -> "R":
+        """An operation at a path of its own. Without a body, it is a GET."""
+        return cast("R", self.request("GET" if body is None else "POST", path, body, **options))
 
     def request(
         self,

@@ -1,0 +1,39 @@
+"""One human's change to the directory, and which function makes it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+
+from actors.store.audit import audit
+from actors.store.database import Sql
+from bus.access.identity import Principal
+from bus.contract.base import AnyRequest, R, Request
+from bus.contract.results import AnyResult
+
+C = TypeVar("C")
+
+
+@dataclass(frozen=True, slots=True)
+class Act:
+    db: Sql  # one transaction
+    by: Principal
+    now: datetime
+    ended_for: set[str] = field(default_factory=set)  # identities whose tokens it ends; they are told after the commit
+
+    async def audit(self, request: AnyRequest, target: str, label: str | None = None) -> None:
+        await audit(self.db, self.now, self.by, request, target, label)
+
+
+Handler = Callable[[Act, C], Awaitable[R]]
+ACTS: dict[type[AnyRequest], Handler[Any, AnyResult]] = {}
+
+
+def handles(request: type[Request[R]]) -> Callable[[Handler[C, R]], Handler[C, R]]:
+    """Marks the function that makes this change. mypy checks that it returns the request's result."""
+
+    def register(handler: Handler[C, R]) -> Handler[C, R]:
+        ACTS[request] = handler
+        return handler
+
+    return register

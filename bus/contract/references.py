@@ -1,0 +1,36 @@
+"""What a command refers to that a circle's actor does not keep in memory, and so must load before it decides."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Also(Enum):
+    """Rows that no argument names."""
+
+    OPEN_SPECS = auto()
+    STANDING_WORDS = auto()  # of reservations and proposals
+    TASK_CONTENTS = auto()  # of the tasks that are named
+    ENGAGED_MEMBERS = auto()  # those with an open pointer, ask or task
+    UNSEATED = auto()  # those from whom the role of Lead Link was taken
+    NEARBY_RESERVATIONS = auto()  # those of other circles
+
+
+class References(NamedTuple):
+    """A None in `seqs` or `tasks` is an argument that was left out."""
+
+    seqs: Iterable[int | None] = ()
+    tasks: Iterable[str | None] = ()
+    identities: Iterable[str] = ()
+    artifacts: Iterable[tuple[str, int]] = ()  # name and version
+    swept: Iterable[int] = ()  # posts that must be spared if they are open
+    also: Iterable[Also] = ()
+
+
+NONE = References()
+
+
+def together(references: Iterable[References]) -> References:
+    """Each part as a tuple without repeats or None."""
+    parts = zip(NONE, *(each for each in references if each is not NONE), strict=True)
+    return References(*(tuple({item for items in part for item in items if item}) for part in parts))
