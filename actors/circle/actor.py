@@ -1,4 +1,19 @@
-"""A circle's actor: takes what is waiting, decides it, commits it in one transaction, then tells everyone."""
+"""A circle's actor. It takes the commands that wait, decides them, commits them together, then tells everyone.
+
+How it works, and why:
+
+1. The actor keeps the circle in memory, so most batches need no read. That memory is only a guess. Another host may
+   run an actor for the same circle, for example after a pause in which this host lost its lease.
+2. The commit therefore names the head that the batch was decided on, and PostgreSQL refuses it if the head or the
+   brakes have moved. This check is the fence. Leases only save wasted work.
+3. After any failure the actor forgets its memory, loads the circle again, and decides the same commands again. This is
+   safe even if the failed commit did go through, because each decided command has left a receipt.
+4. Most commands are new, so the actor first decides without reading receipts. If one was not new, its receipt breaks a
+   unique index, which leads to step 3. A refusal stores no key and would break no index, so a batch with a refusal is
+   decided a second time, with the receipts.
+5. If PostgreSQL rejects a batch for its content, each command is tried alone, so that only the faulty one fails.
+6. Pointers, events and replies go out only after the commit.
+"""
 
 import logging
 import secrets
@@ -17,8 +32,7 @@ from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
 from actors.rules.model.brakes import Brakes
 from actors.rules.model.meters import Meter
 from actors.rules.model.receipts import Order, Receipt, Receipts
-from actors.rules.model.state import Circle, Task
-from actors.rules.model.turn import Lookup
+from actors.rules.model.state import Circle
 from actors.runtime.announce import announce_entries, announce_pointers, pointer_from
 from actors.runtime.clock import Clock
 from actors.runtime.metrics import BATCH_SIZE, ENTRIES, RETRIES
@@ -26,7 +40,7 @@ from actors.store import circles as store
 from actors.store.database import Away, Contended, Database, Rejected
 from actors.store.guardrails import load_meters
 from actors.store.statements import POINTERS_AT
-from bus.contract.references import NONE, References, together
+from bus.contract.references import together
 from bus.pointers import Pointer
 from bus.refusals import Code, Refusal, internal
 from bus.system.logs import log_bug
@@ -48,8 +62,12 @@ class Memory:
     tokens: set[str]  # those whose ends the brakes know
     metered_at: datetime | None = None  # no meter is dated later; unknown for meters that were just loaded
 
+    def after(self, batch: Batch) -> Self:
+        circle = batch.circle if self.circle.tasks is batch.circle.tasks else batch.circle.pruned()
+        return replace(self, circle=circle, meters=batch.meters, metered_at=batch.now, commits=self.commits + 1)
+
     def knows_senders(self, orders: Sequence[Order]) -> bool:
-        """Never those in a browser: such a session can end unannounced."""
+        """Whether the brakes in memory cover these senders. A browser's session can end without a new epoch."""
         senders = (order.principal for order in orders if order.principal)
         return all(
             each.token in self.tokens and not each.browser and self.brakes.reach_back_to(each) for each in senders
@@ -72,9 +90,6 @@ class Outcome:
             self.receipts[order.id] = receipt
         return self
 
-    def answers(self, orders: Sequence[Order], memory: Memory) -> bool:
-        return self.basis is memory and list(self.receipts) == [order.id for order in orders]
-
 
 class CircleActor:
     def __init__(
@@ -86,8 +101,6 @@ class CircleActor:
         self._clock = clock
         self._quotas = quotas
         self._memory: Memory | None = None
-        self._expected: Memory | None = None  # what it will be, if the batch under way commits
-        self._ahead: Outcome | None = None
 
     async def handle(self, orders: Sequence[Order], refusal: Refusal | None = None) -> dict[str, Json]:
         """The reply to each order, by its id. One is missing if the database stayed away past its deadline."""
@@ -105,12 +118,6 @@ class CircleActor:
             return {} if refusal else await self.handle(orders, internal())
         return await self._tell(outcome) if outcome else {}
 
-    def decide_ahead(self, orders: Sequence[Order]) -> None:
-        """Decide the next batch while this one is being written. It may look nothing up, since rows are yet to come."""
-        memory = self._expected
-        if memory and not self._ahead and memory.knows_senders(orders) and _references(orders) == NONE:
-            self._ahead = self._begin(memory, Receipts(), Lookup(), []).take(orders)
-
     async def _commit_in_time(self, orders: Sequence[Order], refusal: Refusal | None) -> Outcome | None:
         while True:
             try:
@@ -123,13 +130,9 @@ class CircleActor:
                 await anyio.sleep(RETRY_S if isinstance(error, Away) else 0)
 
     async def _commit(self, orders: Sequence[Order], refusal: Refusal | None) -> Outcome:
-        memory, outcome = self._memory, self._ahead
-        self._memory = self._expected = self._ahead = None  # trusted again only once this batch is through
+        memory, self._memory = self._memory, None  # it is trusted again only once this batch has committed
         if memory and memory.knows_senders(orders) and not refusal:
-            # Most orders are new, so first decide without asking. If one is not, its receipt trips a unique index; only
-            # a refusal would not, since it binds no key.
-            if not (outcome and outcome.answers(orders, memory)):
-                outcome = await self._decide(orders, memory, Receipts())
+            outcome = await self._decide(orders, memory, Receipts())
             if all(receipt.key for receipt in outcome.receipts.values()):
                 return await self._save(outcome)
         memory, receipts = await self._prepare(orders, memory)
@@ -151,34 +154,26 @@ class CircleActor:
     async def _decide(
         self, orders: Sequence[Order], memory: Memory, receipts: Receipts, refusal: Refusal | None = None
     ) -> Outcome:
+        references = together(order.command.refers_to() for order in orders)
         callers = (order.principal.id for order in orders if order.principal)
-        looked_up = await store.look_up(self._db, self._id, _references(orders), self._clock(), callers)
-        outcome = self._begin(memory, receipts, *looked_up)
-        outcome.pointers = await self._recall(outcome.batch)
-        return outcome.take(orders, refusal)
-
-    def _begin(self, memory: Memory, receipts: Receipts, lookup: Lookup, tasks: list[Task]) -> Outcome:
+        lookup, tasks = await store.look_up(self._db, self._id, references, self._clock(), callers)
         loaded = (lookup, receipts, self._quotas, memory.brakes, dict(memory.meters))
         batch = Batch(memory.circle.knowing(tasks), self._clock(), secrets.token_bytes, *loaded)
         if memory.metered_at is None or batch.now < memory.metered_at:
             batch.rewind_meters()
-        return Outcome(memory, batch)
+        return Outcome(memory, batch, pointers=await self._recall(batch)).take(orders, refusal)
 
     async def _save(self, outcome: Outcome) -> Outcome:
         memory, batch = outcome.basis, outcome.batch
         for bug in batch.bugs:
             log_bug(log, "deciding a command", bug)
         if batch.receipts:
-            circle = batch.circle if memory.circle.tasks is batch.circle.tasks else batch.circle.pruned()
-            memory = replace(
-                memory, circle=circle, meters=batch.meters, metered_at=batch.now, commits=memory.commits + 1
-            )
-        self._expected = memory if batch.circle.sharing == batch.before.sharing else None  # other brakes hold then
-        if batch.receipts:
-            await store.commit(self._db, batch, outcome.basis.commits)
+            await store.commit(self._db, batch, memory.commits)
             BATCH_SIZE.observe(len(batch.receipts))
             ENTRIES.inc(len(batch.links))
-        self._memory = self._expected
+            memory = memory.after(batch)
+        if batch.circle.sharing == batch.before.sharing:  # otherwise the brakes of other tenants apply from now on
+            self._memory = memory
         for addressed in batch.pointers:
             outcome.pointers.setdefault(addressed.identity, []).append(addressed.pointer)
         return outcome
@@ -203,7 +198,3 @@ class CircleActor:
         await announce_entries(self._bus, batch)
         filled: dict[str, Json] = blanks.fill(replies, batch.lookup.words, listeners)
         return filled
-
-
-def _references(orders: Sequence[Order]) -> References:
-    return together(order.command.refers_to() for order in orders)

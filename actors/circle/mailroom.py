@@ -65,8 +65,6 @@ class Mailroom:
             mailbox.held.add(letter.order.id)
             mailbox.waiting.append(letter)
             mailbox.arrived.set()
-            if len(mailbox.waiting) % limits.BATCH_COMMANDS == 0:
-                mailbox.actor.decide_ahead([each.order for each in mailbox.waiting[: limits.BATCH_COMMANDS]])
 
     async def _open(self, circle: str, message: Msg) -> Letter | None:
         try:

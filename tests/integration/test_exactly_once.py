@@ -1,49 +1,83 @@
-"""The fence, the receipts and the leases."""
+"""Each command happens once, whatever becomes of its copies, its host or its commit."""
 
 import asyncio
 import time
 import uuid
 from collections import Counter
-from unittest.mock import AsyncMock
+from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import replace
+from urllib.parse import urlsplit
 
+import anyio
 import pytest
 
 from actors.circle.actor import CircleActor
-from actors.rules.model.receipts import Key, Order
-from actors.store import circles as store
-from actors.store.database import Away, Database
+from actors.circle.mailroom import Mailroom
+from actors.store.database import Database
 from actors.store.migrate import MIGRATIONS, TooNew, migrate
 from bus import limits
-from bus.access.identity import Kind, Principal, Right
+from bus.access.tokens import fingerprint
+from bus.contract.base import Envelope
+from bus.contract.directory import CheckToken
 from bus.contract.posts import Post
 from bus.contract.tasks import ClaimTask
-from bus.transport import client
+from bus.transport import client, subjects
+from bus.wire import dumps, loads
 from tests.room import refused
-from tests.waiting import eventually
+from tests.waiting import PATIENCE_S, eventually
 
 
 @pytest.fixture
-async def new_actor(room, team):
-    """Actors of the team's circle that hold no lease, like those of a host that was frozen and thawed."""
-    async with Database.open(room.database_url, 4) as db:
-        yield lambda: CircleActor(team.circle, db, room.bus, room.clock)
+def order(room, team):
+    """A command as a door puts it on the bus. Sending the same one again is a copy."""
 
-
-@pytest.fixture
-async def order(room, team):
-    """Orders from the human, whom no quota limits, or from an agent."""
-
-    async def make(command, by="lead", left_s=10):
-        row = await room.sql.fetchrow(
-            "SELECT i.id::text, name, kind, tenant::text, t.id::text AS token"
-            " FROM identities i JOIN tokens t ON t.identity = i.id WHERE name = $1",
-            by,
-        )
-        principal = Principal(row["id"], by, Kind(row["kind"]), row["tenant"], row["token"], frozenset(Right))
-        key = Key.of(principal.id, command.key or uuid.uuid4().hex, command)
-        return Order(str(uuid.uuid4()), principal, command, key, time.time() + left_s)
+    async def make(command, by="lead", left_s=PATIENCE_S):
+        holder = await client.ask(room.bus, CheckToken(fingerprint=fingerprint(getattr(team, by).token)))
+        id_, deadline = str(uuid.uuid4()), time.time() + left_s
+        return Envelope(command.op, command.arguments(), holder["principal"], id_, id_, deadline)
 
     return make
+
+
+async def reply_to(room, subject, envelope):
+    replies = asyncio.Queue()
+    with room.bus.reply_subject(replies.put_nowait) as reply, room.bus.reply_subject(lambda _: None) as ack:
+        await room.bus.publish(subject, dumps(replace(envelope, reply=reply)), ack)
+        return loads((await asyncio.wait_for(replies.get(), PATIENCE_S)).data)
+
+
+@asynccontextmanager
+async def thawed_host(room, circle):
+    """A host that was frozen, and still takes commands without its lease. Yields the subject that reaches it."""
+    async with Database.open(room.database_url, 4) as db, anyio.create_task_group() as tasks:
+        mailroom = Mailroom(room.bus, tasks, lambda id_: CircleActor(id_, db, room.bus, room.clock))
+        async with room.bus.subscription(subject := f"thawed.{circle}", mailroom.accept):
+            yield subject
+        tasks.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def losing_one_answer(url, to):
+    """A relay to the database. It hangs up in place of the first answer to a statement with these bytes."""
+    address, lost = urlsplit(url), asyncio.Event()
+
+    async def relay(reader, writer):
+        from_database, to_database = await asyncio.open_connection(address.hostname, address.port)
+        doomed = False
+
+        async def pump(source, sink):
+            nonlocal doomed
+            with suppress(ConnectionError), closing(sink):
+                while (data := await source.read(65536)) and not (doomed and sink is writer):
+                    if to in data and not lost.is_set():
+                        doomed = True
+                        lost.set()
+                    sink.write(data)
+
+        await asyncio.gather(pump(reader, to_database), pump(from_database, writer))
+
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
+        yield url.replace(f":{address.port}/", f":{server.sockets[0].getsockname()[1]}/"), lost
 
 
 async def bodies(team):
@@ -62,12 +96,12 @@ async def test_two_live_actors_cannot_fork_a_circle_or_double_a_command(team, ne
     assert Counter(await bodies(team)) == Counter(map(str, range(60)))
 
 
-async def test_an_actor_that_is_behind_decides_on_the_present(team, new_actor, order):
-    task = (await team.proposed())["task"]
-    stale = new_actor()
-    await stale.handle([await order(Post(kind="note", body="loads the circle"))])
-    await team.lead.approve_task(task=task, spec_hash=(await team.lead.get_task(task=task))["spec_hash"], ok=True)
-    [reply] = (await stale.handle([await order(ClaimTask(task=task), "worker")])).values()
+async def test_an_actor_that_is_behind_decides_on_the_present(room, team, order):
+    proposed = await team.proposed()
+    async with thawed_host(room, team.circle) as thawed:
+        await reply_to(room, thawed, await order(Post(kind="note", body="loads the circle"), "worker"))
+        await team.lead.approve_task(task=proposed["task"], spec_hash=proposed["spec_hash"], ok=True)
+        reply = await reply_to(room, thawed, await order(ClaimTask(task=proposed["task"]), "worker"))
     assert reply["result"]["state"] == "claimed"
 
 
@@ -96,94 +130,39 @@ async def test_a_key_binds_its_arguments_its_identity_and_only_a_success(room, t
     assert (await team.asker.post(kind="note", body="b", key="k"))["seq"] > first["seq"]
 
 
-async def test_a_copy_of_a_refused_command_cannot_succeed_later(team, new_actor, order):
-    proposed = await team.proposed()
+async def test_a_copy_of_a_refused_command_cannot_succeed_later(room, team, order):
+    proposed, stream = await team.proposed(), subjects.command(team.circle)
     claim = await order(ClaimTask(task=proposed["task"]), "worker")
-    no = await new_actor().handle([claim])
+    no = await reply_to(room, stream, claim)
     await team.lead.approve_task(task=proposed["task"], spec_hash=proposed["spec_hash"], ok=True)
-    assert await new_actor().handle([claim]) == no
-    assert no[claim.id]["refusal"]["code"] == "wrong_state"
+    assert await reply_to(room, stream, claim) == no
+    assert no["refusal"]["code"] == "wrong_state"
 
 
-async def test_a_command_past_its_deadline_is_not_applied(team, new_actor, order):
-    [reply] = (await new_actor().handle([await order(Post(kind="note", body="late"), left_s=-1)])).values()
+async def test_a_command_past_its_deadline_is_not_applied(room, team, order):
+    reply = await reply_to(room, subjects.command(team.circle), await order(Post(kind="note", body="late"), left_s=-1))
     assert reply["refusal"]["code"] == "unavailable"
     assert await bodies(team) == []
 
 
-async def test_a_commit_whose_answer_is_lost_is_found_again(team, monkeypatch):
-    commit = store.commit
-
-    async def lose_the_answer(*arguments):
-        monkeypatch.undo()
-        await commit(*arguments)
-        raise Away("ConnectionDoesNotExistError")
-
-    monkeypatch.setattr(store, "commit", lose_the_answer)
-    await team.asker.post(kind="note", body="once", to="worker")
-    assert (await bodies(team), await team.worker.reasons()) == (["once"], ["note"])
+async def test_a_commit_whose_answer_is_lost_is_found_again(room, team):
+    async with losing_one_answer(room.database_url, to=b"just once") as (url, lost):
+        direct, room.database_url = room.database_url, url
+        await room.restart_host()
+        await team.asker.post(kind="note", body="just once", to="worker")
+        room.database_url = direct
+        await room.restart_host()
+    assert lost.is_set()
+    assert (await bodies(team), await team.worker.reasons()) == (["just once"], ["note"])
 
 
-@pytest.fixture
-async def ahead(new_actor, order, monkeypatch):
-    """An actor that has just handled one post, and was shown the next batch while it wrote that."""
-
-    async def prepare(following, *, first=None, fail=False):
-        actor, commit = new_actor(), store.commit
-
-        async def show_the_next(*arguments):
-            monkeypatch.undo()
-            actor.decide_ahead(following)
-            if fail:
-                raise Away("ConnectionDoesNotExistError")
-            await commit(*arguments)
-
-        monkeypatch.setattr(store, "commit", show_the_next)
-        await actor.handle([first or await order(Post(kind="note", body="first"))])
-        return actor
-
-    return prepare
-
-
-@pytest.mark.parametrize(("fail", "look_ups"), [(False, 0), (True, 1)])
-async def test_a_batch_decided_ahead_stands_only_if_the_one_before_committed(
-    room, team, ahead, order, monkeypatch, fail, look_ups
-):
-    following = [await order(Post(kind="note", body=body, to="worker")) for body in "ab"]
-    actor = await ahead(following, fail=fail)
-    monkeypatch.setattr(store, "look_up", spy := AsyncMock(wraps=store.look_up))
-    await actor.handle(following)
-    assert spy.await_count == look_ups
-    assert (await bodies(team), await team.worker.reasons()) == (["first", "a", "b"], ["note", "note"])
-
-
-async def test_a_batch_decided_ahead_gives_way_to_other_orders_and_other_writers(team, ahead, order):
-    a, b, c = [await order(Post(kind="note", body=body)) for body in "abc"]
-    await (await ahead([a])).handle([b])
-    actor = await ahead([c])
-    await team.asker.post(kind="note", body="between")
-    await actor.handle([c])
-    assert await bodies(team) == ["first", "b", "first", "between", "c"]
-
-
-async def test_a_retry_that_was_decided_ahead_is_not_doubled(team, ahead, order):
-    first, retry = [await order(Post(kind="note", body="once", key="k")) for _ in range(2)]
-    replies = await (await ahead([retry], first=first)).handle([retry])
-    assert await bodies(team) == ["once"]
-    assert replies[retry.id]["result"]["seq"] == (await team.lead.read())["head"]
-
-
-async def test_a_reply_to_a_post_of_the_batch_before_finds_it(team, ahead, order):
-    seq = (await team.lead.read())["head"] + 1
-    reply = await order(Post(kind="note", body="reply", reply_to=seq))
-    assert (await (await ahead([reply])).handle([reply]))[reply.id]["result"]["seq"] == seq + 1
-
-
-async def test_a_command_that_trips_a_constraint_harms_no_other_in_its_batch(room, team, new_actor, order):
+async def test_a_command_that_trips_a_constraint_harms_no_other_in_its_batch(room, team, order):
     await room.sql.execute("ALTER TABLE contents ADD CHECK (words NOT LIKE '%poison%')")
     orders = [await order(Post(kind="note", body=body)) for body in ("before", "poison", "after")]
-    replies = await new_actor().handle(orders)
-    assert replies[orders[1].id]["refusal"]["code"] == "internal"
+    async with room.host_down():  # so that all three wait together
+        replies = asyncio.gather(*(reply_to(room, subjects.command(team.circle), each) for each in orders))
+        await eventually(lambda: room.queued_commands(3))
+    assert (await replies)[1]["refusal"]["code"] == "internal"
     assert await bodies(team) == ["before", "after"]
 
 
@@ -200,7 +179,7 @@ async def test_with_no_answer_in_time_the_caller_gets_a_key_to_retry_with(room, 
 
 async def test_a_full_circle_refuses_at_once_and_its_neighbour_goes_on(room, team, order):
     await team.lead.create_circle(name="neighbour")
-    lead = (await order(Post(kind="note", body="x"))).principal
+    lead = Envelope.decode(dumps(await order(Post(kind="note", body="x")))).principal
     async with room.sql.transaction():
         await room.sql.execute("SELECT FROM circles WHERE name = 'shop' FOR UPDATE")
         flood = [
@@ -231,3 +210,17 @@ async def test_migrating_twice_changes_nothing_and_a_newer_database_is_left_alon
     await room.sql.execute("INSERT INTO migrations VALUES ($1)", len(MIGRATIONS) + 1)
     with pytest.raises(TooNew):
         await migrate(room.database_url)
+
+
+async def test_two_live_hosts_cannot_fork_a_circle_or_double_a_command(room, team, order):
+    orders = [await order(Post(kind="note", body=str(number))) for number in range(60)]
+
+    async def work_through(subject, mine):
+        return {each.id: (await reply_to(room, subject, each))["result"]["seq"] for each in mine}
+
+    async with thawed_host(room, team.circle) as thawed:
+        ways = work_through(subjects.command(team.circle), orders), work_through(thawed, orders[::-1])
+        one, other = await asyncio.gather(*ways)
+    assert one == other
+    assert len(set(one.values())) == 60
+    assert Counter(await bodies(team)) == Counter(map(str, range(60)))

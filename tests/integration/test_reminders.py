@@ -7,7 +7,6 @@ from unittest.mock import AsyncMock
 import pytest
 
 from actors.circle import actor
-from actors.jobs import reminders
 from bus.transport import subjects
 from tests.waiting import eventually
 
@@ -47,7 +46,7 @@ async def test_a_pointer_is_announced_after_any_outage(room, team, outage_s):
 
 @pytest.mark.usefixtures("notices_are_lost")
 async def test_a_backlog_larger_than_a_page_is_announced_whole(room, team, monkeypatch):
-    monkeypatch.setattr(reminders, "REMINDED_POINTERS", 2)
+    monkeypatch.setattr("bus.limits.REMINDED_POINTERS", 2)
     async with listening(room, team.worker) as heard:
         seqs = {await note(team) for _ in range(7)}
         room.clock.advance(minutes=5)

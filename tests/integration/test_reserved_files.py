@@ -24,7 +24,7 @@ async def test_ten_thousand_files_are_checked_against_a_full_circle(room, team):
 
 
 async def test_too_many_reservations_to_read_are_a_refusal_and_not_a_pass(team, monkeypatch):
-    monkeypatch.setattr("actors.queries.reserved_files.CHECKED_RESERVATIONS", 1)
+    monkeypatch.setattr("bus.limits.CHECKED_RESERVATIONS", 1)
     for path in ("a.py", "b.py"):
         await team.worker.reserve(paths=[path])
     with refused("blocked", "too many to check"):

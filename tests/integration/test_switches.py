@@ -10,6 +10,7 @@ from actors.directory.issuing import mint
 from bus import limits
 from bus.access import tokens
 from bus.refusals import Refusal
+from bus.transport import subjects
 from tests.room import Agent, refused
 from tests.waiting import eventually
 
@@ -140,14 +141,17 @@ async def test_a_token_can_end_at_once(team, op, arguments):
     await audited(team.lead, identity="lead", action=op, target="worker")
 
 
-async def test_bad_tokens_are_throttled_before_the_database_and_shut_nobody_out(room, team, monkeypatch):
+async def test_bad_tokens_are_throttled_before_the_database_and_shut_nobody_out(room, team):
     await team.worker.status()
-    look_ups, answer = set(), room.host.directory._db.row
-    monkeypatch.setattr(
-        room.host.directory._db, "row", lambda name, *rest: look_ups.add(rest[0]) or answer(name, *rest)
-    )
+    look_ups = set()
+
+    async def note(message):
+        look_ups.add(message.data)
+
     strangers = [Agent(room.http, "nobody", mint(tokens.Prefix.AGENT)) for _ in range(200)]
-    refusals = await asyncio.gather(*(each.status() for each in strangers), return_exceptions=True)
+    async with room.bus.subscription(subjects.service("directory"), note):
+        await room.bus.nats.flush()
+        refusals = await asyncio.gather(*(each.status() for each in strangers), return_exceptions=True)
     assert {(type(each), each.code) for each in refusals} == {(Refusal, "forbidden"), (Refusal, "rate_limited")}
     assert 0 < len(look_ups) < limits.BAD_TOKENS_PER_ADDRESS + limits.CONCURRENT_SIGN_INS
     await team.worker.post(kind="note", body="Still here")

@@ -18,7 +18,7 @@ SELECT jsonb_build_object(
             i.id, as_member(i, c.tenant, c.partner IS NOT NULL) || jsonb_build_object('roles', m.roles)), '{}')
         FROM members m JOIN identities i ON i.id = m.identity WHERE m.circle = c.id),
     'tasks', (
-        SELECT coalesce(jsonb_object_agg(t.id, t), '{}') FROM tasks t
+        SELECT coalesce(jsonb_object_agg(t.id, to_jsonb(t) || t.more), '{}') FROM tasks t
         WHERE t.id = ANY (ARRAY(SELECT unnest(o.depends_on || o.id) FROM tasks o WHERE o.circle = c.id AND o.open)))
 ) AS circle
 FROM circles c WHERE c.id = ANY ($1::uuid[]) ORDER BY c.name
@@ -59,7 +59,7 @@ SELECT
     (SELECT jsonb_agg(jsonb_build_array(seq, e.task, c.quarantined)) FROM shown_contents c JOIN entries e USING (circle, seq)
         WHERE circle = $1 AND seq = ANY ($2 || ARRAY(TABLE related))
     ) AS stored,
-    (SELECT jsonb_agg(named) FROM named) AS tasks,
+    (SELECT jsonb_agg(to_jsonb(named) || named.more) FROM named) AS tasks,
     (SELECT jsonb_agg(as_member(i, c.tenant, c.partner IS NOT NULL))
         FROM circles c JOIN identities i ON i.tenant = ANY (ARRAY[c.tenant, c.partner]) WHERE c.id = $1 AND i.name = ANY ($5::text[])
     ) AS identities,

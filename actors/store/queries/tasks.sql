@@ -1,10 +1,10 @@
 -- name: tasks_between
 -- Tasks of these circles whose id is in a range. Two are enough to show that a prefix is ambiguous.
-SELECT circle, to_jsonb(t) AS task FROM tasks t WHERE id BETWEEN $2 AND $3 AND circle = ANY ($1::uuid[]) LIMIT 2
+SELECT circle, to_jsonb(t) || t.more AS task FROM tasks t WHERE id BETWEEN $2 AND $3 AND circle = ANY ($1::uuid[]) LIMIT 2
 
 -- name: task_page
 -- Newest first, each with how many match from the cursor on. A null filter lets all through.
-SELECT t.circle, t.position, to_jsonb(t) AS task, page.total
+SELECT t.circle, t.position, to_jsonb(t) || t.more AS task, page.total
 FROM (
     SELECT id, position, count(*) OVER () AS total FROM tasks
     WHERE circle = ANY ($1::uuid[]) AND state = ANY ($2::text[]) AND spec_seq >= reads_from(circle)

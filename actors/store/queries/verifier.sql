@@ -57,7 +57,7 @@ JOIN subtrees USING (start, width) WHERE circle = $1
 UNION ALL SELECT seq - 1, 0, hash FROM entries WHERE circle = $1 AND seq = ANY ($4::bigint[])
 
 -- name: tasks_by_id
-SELECT to_jsonb(t) FROM tasks t WHERE circle = $1 AND id = ANY ($2::uuid[])
+SELECT to_jsonb(t) || t.more FROM tasks t WHERE circle = $1 AND id = ANY ($2::uuid[])
 
 -- name: count_tasks
 SELECT count(*) FROM tasks WHERE circle = $1

@@ -8,12 +8,13 @@ BEGIN
     INSERT INTO tasks (
         id, circle, state, type, spec_hash, spec_seq, criteria, suggested, depends_on, proposer, requester,
         from_ask, last_seq, since, assignee, approved_hash, ok_hash, note_seq, expires_at, holders, submission,
-        rejections, rework_seq, reviewer, delegate, endorser, endorsed_for)
+        rejections, rework_seq, reviewer, delegate, endorser, endorsed_for, more)
     SELECT
         id, here, state, type, spec_hash, spec_seq, criteria, suggested, depends_on, proposer, requester,
         from_ask, last_seq, since, assignee, approved_hash, ok_hash, note_seq, expires_at, holders, submission,
-        rejections, rework_seq, reviewer, delegate, endorser, endorsed_for
-    FROM jsonb_populate_recordset(NULL::tasks, changed)
+        rejections, rework_seq, reviewer, delegate, endorser, endorsed_for,
+        task - ARRAY(SELECT jsonb_object_keys(to_jsonb(columns)))
+    FROM jsonb_array_elements(changed) AS task, jsonb_populate_record(NULL::tasks, task) AS columns
     ON CONFLICT (id) DO UPDATE SET
         state = excluded.state, type = excluded.type, spec_hash = excluded.spec_hash, spec_seq = excluded.spec_seq,
         criteria = excluded.criteria, suggested = excluded.suggested, depends_on = excluded.depends_on,
@@ -21,7 +22,8 @@ BEGIN
         approved_hash = excluded.approved_hash, ok_hash = excluded.ok_hash, note_seq = excluded.note_seq,
         expires_at = excluded.expires_at, holders = excluded.holders, submission = excluded.submission,
         rejections = excluded.rejections, rework_seq = excluded.rework_seq, reviewer = excluded.reviewer,
-        delegate = excluded.delegate, endorser = excluded.endorser, endorsed_for = excluded.endorsed_for;
+        delegate = excluded.delegate, endorser = excluded.endorser, endorsed_for = excluded.endorsed_for,
+        more = excluded.more;
 END $$;
 
 -- The audit list points at each entry by which a human changed a role or a setting. Joining and leaving are not such.
