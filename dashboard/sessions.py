@@ -71,7 +71,7 @@ class Sessions:
 
 
 def _device(request: Request) -> str | None:
-    """Enough to tell one's own browsers apart. Each names its ancestors too, so the order matters."""
+    """Enough to tell one's own browsers apart. A User-Agent names older browsers too, so the order matters."""
     agent = request.headers.get("user-agent", "")
     browser, system = (
         next((name for mark, name in each.items() if mark in agent), None) for each in (BROWSERS, SYSTEMS)

@@ -23,7 +23,11 @@ from tests.waiting import until
 
 PROGRAM = str(Path(sys.executable).with_name("agent-room"))
 STAND_INS = Path(__file__).with_name("fixtures") / "bin"
-READ_AT_START = ("PYTHONPATH", "PYTHONIOENCODING")  # by Python itself, so a fork would miss them
+READ_AT_START = (
+    "PYTHONPATH",
+    "PYTHONIOENCODING",
+    "PYTHONPROFILEIMPORTTIME",
+)  # by Python itself, so a fork would miss them
 COMMAND_S = 120
 NOT_INHERITED = ("AGENT_ROOM", "CLAUDE", "CODEX", "GEMINI", "XDG_", "GH_", "GITHUB_")
 

@@ -5,13 +5,13 @@ import pytest
 from tests.reference import DOCS, current
 
 PAGES = sorted(DOCS.glob("*.md"))
-README = DOCS.parent / "README.md"
+README, INDEX = DOCS.parent / "README.md", DOCS / "README.md"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_matches_the_code_and_the_readme_lists_it(page):
+def test_a_page_matches_the_code_and_the_index_lists_it(page):
     assert page.read_text() == current(page), "run `make docs`"
-    assert f"(docs/{page.name})" in README.read_text()
+    assert page == INDEX or f"({page.name})" in INDEX.read_text()
 
 
 @pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)

@@ -10,7 +10,7 @@ from bus.access import tokens
 from bus.access.identity import POSSIBLE_RIGHTS, Kind, Principal, Right
 from bus.refusals import Code, Refusal
 
-LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # ended by every host's clock
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)  # as a token's end, it is in the past whatever a host's clock says
 
 
 async def require_admin(db: Sql, principal: Principal, *, of_server: bool = False) -> None:

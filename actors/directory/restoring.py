@@ -1,4 +1,4 @@
-"""What a restore does to the rows of a backup. It cannot know what was ended since, so it takes nobody on trust."""
+"""What a restore does to the rows of a backup. It cannot know which tokens were ended since, so it trusts none."""
 
 import secrets
 from datetime import datetime

@@ -112,7 +112,7 @@ class Directory:
         return (await machines.enrol(self._db, owner["tenant"], label, self._clock()))[1]
 
     async def issued(self, token: str) -> bool:
-        """Whether this room did, even if the token has ended since."""
+        """Whether this room issued the token, even if it has ended since."""
         fingerprint = tokens.fingerprint(token)
         return bool(fingerprint == await self._db.value(FINGERPRINT_STARTING, fingerprint[: challenge.HINT_CHARS]))
 

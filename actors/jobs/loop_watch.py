@@ -1,4 +1,4 @@
-"""The quota actor: follows the events for what no single circle can see, which is a loop that spans circles.
+"""The loop watch: follows the events for what no single circle can see, which is a loop that spans circles.
 
 It counts by the same functions as the circles do, and keeps its counts in the database, so any host can take an event.
 """

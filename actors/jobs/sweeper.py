@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from actors.runtime.clock_watch import ClockWatch, Reading
+from actors.runtime.clock_watch import ClockReading, ClockWatch
 from actors.store.database import Database
 from actors.store.statements import CIRCLES_WITH_RETENTION, POSTS_AFTER
 from bus import limits
@@ -29,7 +29,7 @@ class Sweeper:
             if all([await self._sweep(circle["id"], timedelta(days=circle["days"]), time) for circle in circles]):
                 self._due_s = time.steady_s + EVERY_S
 
-    async def _sweep(self, circle: str, kept: timedelta, time: Reading) -> bool:
+    async def _sweep(self, circle: str, kept: timedelta, time: ClockReading) -> bool:
         """Go past the posts that are spared or dated in the future, and stop at a page that holds only recent ones."""
         after, cutoff = 0, time.believed - kept
         while True:

@@ -11,7 +11,7 @@ from actors.jobs.reminders import remind
 from actors.rules.model.meters import millis
 from actors.rules.rooms import SHUT_OUT_MS
 from actors.runtime.announce import announce_change, announce_ended_token
-from actors.runtime.clock_watch import ClockWatch, Reading
+from actors.runtime.clock_watch import ClockReading, ClockWatch
 from actors.store.database import Database
 from actors.store.statements import (
     CIRCLES_WITH_CLAIMS_DUE,
@@ -48,7 +48,7 @@ class Timers:
         self._db = db
         self._bus = bus
         self._watch = watch
-        self._last: Reading | None = None
+        self._last: ClockReading | None = None
         self._next_lapse_s = float("-inf")
         self._to_touch: list[str] = []
         self._ticking = anyio.Lock()
@@ -92,7 +92,7 @@ class Timers:
         circles, self._to_touch = self._to_touch[: limits.TOUCHED_CIRCLES], self._to_touch[limits.TOUCHED_CIRCLES :]
         return [(circle, Touch()) for circle in circles]
 
-    async def _due(self, time: Reading) -> list[tuple[str, AnyCommand]]:
+    async def _due(self, time: ClockReading) -> list[tuple[str, AnyCommand]]:
         overdue = await self._db.rows(QUARANTINE_DUE, time.believed - timedelta(seconds=limits.QUARANTINE_S))
         return [
             *((circle, ExpireClaims()) for circle in await self._db.column(CIRCLES_WITH_CLAIMS_DUE, time.now)),
@@ -100,7 +100,7 @@ class Timers:
             *((row["circle"], ExpireQuarantine(seq=row["seq"])) for row in overdue),
         ]
 
-    async def _lapses(self, time: Reading) -> list[tuple[str, AnyCommand]]:
+    async def _lapses(self, time: ClockReading) -> list[tuple[str, AnyCommand]]:
         """Those whom a change of the tenant's setting shuts out go at the next tick; the others within a minute."""
         looks_at_all = time.steady_s >= self._next_lapse_s
         until_ms = millis(time.believed) if looks_at_all else SHUT_OUT_MS

@@ -150,5 +150,5 @@ async def ping_target(reader: Reader, query: FindPingTarget) -> PingTarget:
         raise Refusal(Code.NOT_FOUND, f"There is no agent {query.identity}. See: agent-room circle members")
     circles = {row["circle"]: reader.seats[row["circle"]].name for row in shared}
     running = {id_: name for id_, name in circles.items() if not reader.brakes.touch(agent["id"], [id_])}
-    stopped = not running and reader.brakes.touch(agent["id"], circles)  # one stopped circle is not all
+    stopped = not running and reader.brakes.touch(agent["id"], circles)  # it may still work in another circle
     return PingTarget(id=agent["id"], has_token=agent["has_token"], stopped=stopped, circles=running or circles)

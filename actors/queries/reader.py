@@ -23,7 +23,7 @@ FORMER_GUEST = "(a former guest)"
 
 @dataclass(frozen=True, slots=True)
 class Names:
-    """Identities' names. One has its tenant's after it in a shared circle, and wherever that is another tenant."""
+    """Identities' names. A name ends in `@tenant` in a shared circle, and if it is another tenant's."""
 
     rows: dict[str | None, Json]
     reader: "Reader"

@@ -39,7 +39,7 @@ async def search(reader: Reader, query: Read) -> LogPage:
 
 
 async def find(reader: Reader, query: Reading[AnyResult], most: int) -> list[Json]:
-    """The circle and seq of each hit. A task whose id is the query comes last, as what names it is newer."""
+    """The circle and seq of each hit. A task whose id is the query comes last, since posts about it are newer."""
     typed = query.query or ""
     if not (terms := terms_of(typed)):
         raise Refusal(Code.INVALID, "`query` has no letter or digit. Search for a word, a ticket or a file's name.")

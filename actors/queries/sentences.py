@@ -1,4 +1,4 @@
-"""The one place that turns an entry or an audit row into a sentence. Each follows the name of whoever acted."""
+"""The one place that turns an entry or an audit row into a sentence. The actor's name is put before it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

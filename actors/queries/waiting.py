@@ -79,7 +79,7 @@ async def waiting(reader: Reader, query: Waiting) -> HumanQueue:
 
 
 def _urgency(item: Item) -> tuple[int, bool]:
-    """An agent that stands still comes before one whose next task has yet to be let through."""
+    """An agent that cannot go on comes before one whose next task only needs a decision."""
     return list(Group).index(item.group), item.what not in STANDING_STILL
 
 
@@ -158,7 +158,7 @@ async def _tasks(reader: Reader, among: list[str]) -> list[Item]:
 
 
 def _who_waits(circle: Circle, task: Task) -> str:
-    """A task that a human asked for keeps the agent waiting that it is meant for."""
+    """If a human asked for the task, the one who waits is the suggested agent."""
     requester = circle.members.get(task.requester)
     return task.assignee or (task.suggested[0] if requester and requester.kind is Kind.HUMAN else task.requester)
 

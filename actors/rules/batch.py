@@ -52,7 +52,7 @@ class Batch:
         self.metered.update(moved)
 
     def take(self, order: Order, *, late: bool = False) -> Receipt:
-        """Decide one order. Whatever becomes of it, the others in the batch are unharmed."""
+        """Decide one order. Its refusal or failure does not affect the others in the batch."""
         if receipt := self.known.by_command.get(order.id):
             return receipt
         try:
@@ -105,7 +105,7 @@ class Batch:
         return self._keep(Receipt.success(order.id, order.key, result, self.now, seqs))
 
     def _record(self, order: Order, refusal: Refusal) -> None:
-        """On a new turn: whatever the refused one had decided is dropped."""
+        """It uses a new turn, so whatever the refused turn had decided is dropped."""
         if order.principal and order.principal.id in self.circle.members:
             record_refusal(turn := self._turn(order), order.command, refusal.code)
             if isinstance(refusal, loops.Looping):

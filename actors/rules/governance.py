@@ -125,7 +125,7 @@ def adopt(turn: Turn, cmd: AdoptProposal) -> Adoption:
 
 
 def _apply(turn: Turn, change: Change) -> SettingsNow | RoleRights | EndedRole:
-    """By the rules that the Lead Link's own commands run, so a proposal can do nothing that they could not."""
+    """It runs the rules of the Lead Link's own commands, so a proposal can do no more than they can."""
     if change.role is None:
         return roles.set_circle(turn, SetCircle.parse(change.policy))
     if change.rights:

@@ -22,7 +22,7 @@ from bus.refusals import Code, Refusal
 JOINS_AS = {Kind.AGENT: BUILT_IN["contributor"], Kind.HUMAN: BUILT_IN["guest"]}
 WHEN_CLOSED = (Enter, Leave, Touch, ReportAttempt, EraseContent, UnassignRole, ReviewTask)
 
-# Two values of `member_until_ms` that are past by every clock.
+# Two values of `member_until_ms` that are in the past whatever the clock says.
 SHUT_OUT_MS = 1  # the tenant has changed who may join, so the member goes even if something is open
 LEFT_MS = 2  # it has left, and goes once nothing is open
 
@@ -38,7 +38,7 @@ def enter(turn: Turn, cmd: Enter) -> Nothing:
     me = Member(turn.caller.id, turn.caller.name, turn.caller.kind)
     _seat(turn, [turn.lookup.identities[name] for name in cmd.admins])
     if me.id in turn.circle.members and not turn.meter(me.id).member_until_ms:
-        return {}  # a human gave it its place, and only a human ends that
+        return {}  # a human gave it a role here, so its membership does not lapse
     if me.id not in turn.circle.members:
         roles.assign(turn, me, JOINS_AS[me.kind])
     turn.metered[me.id] = turn.meter(me.id)._replace(member_until_ms=turn.now_ms + limits.MEMBERSHIP_S * 1000)
@@ -88,7 +88,7 @@ def require_open(turn: Turn, command: AnyCommand) -> None:
 
 
 def _seat(turn: Turn, admins: list[Member]) -> None:
-    with turn.as_the_clock():
+    with turn.as_the_system():
         for admin in admins:
             if admin.id not in turn.circle.holding(LEAD_LINK) and admin.id not in turn.lookup.unseated:
                 roles.assign(turn, admin, BUILT_IN[LEAD_LINK])

@@ -34,7 +34,7 @@ def told(turn: Turn, brakes: Brakes) -> Telling:
 
 @rule(TellStopped)
 def tell_stopped(turn: Turn, cmd: TellStopped) -> Counted:
-    """The stop withholds these pointers, so the resume wakes each agent with its own."""
+    """The stop withholds these pointers, so each agent is woken by its pointer at the resume."""
     if agents := [id_ for id_ in cmd.agents if id_ in turn.circle.members]:
         turn.record(kinds.AgentsStopped(by=cmd.by, agents=agents), Note(note=cmd.message))
         turn.point(agents, Reason.STOPPED)

@@ -25,7 +25,7 @@ class Jump(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ClockReading:
     now: datetime
     steady_s: float
     believed: datetime  # now, less the jumps that are still in doubt. Whatever erases or removes by age uses this
@@ -39,7 +39,7 @@ class ClockWatch:
         self._saved: tuple[datetime, float] | None = None  # both clocks, when this host last saved
         self._reading = anyio.Lock()
 
-    async def read(self) -> Reading:
+    async def read(self) -> ClockReading:
         async with self._reading:
             [row] = await self._db.rows(CLOCK_WATCH)
             now, steady_s = self._clock(), self._steady()
@@ -50,7 +50,7 @@ class ClockWatch:
                 jumps = _in_doubt(jumps, ran_s or 0, moved_s)
                 await self._db.value(SAVE_CLOCK_WATCH, now, [list(jump) for jump in jumps])
                 self._saved = now, steady_s
-            return Reading(now, steady_s, now - timedelta(seconds=sum(jump.size_s for jump in jumps)))
+            return ClockReading(now, steady_s, now - timedelta(seconds=sum(jump.size_s for jump in jumps)))
 
 
 def _in_doubt(jumps: list[Jump], ran_s: float, moved_s: float) -> list[Jump]:

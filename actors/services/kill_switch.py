@@ -115,7 +115,7 @@ class KillSwitch:
         return sum(released), len(circles) - len(released)
 
     async def _leave_message(self, target: Target, by: Principal, message: str) -> tuple[int, int]:
-        """For how many agents it was kept, and for how many not. One circle keeps it for each, so none wakes twice."""
+        """For how many agents it was kept, and not kept. Each gets it in one circle only, so it is woken once."""
         circles = await self._db.rows(AGENTS_BY_ONE_CIRCLE, *target.scope)
         commands = (
             (row["circle"], TellStopped(by=by.id, agents=row["agents"], message=message))
@@ -131,7 +131,7 @@ class KillSwitch:
         return [answer["count"] for answer in answers if not isinstance(answer, BaseException)]
 
     async def _target_of(self, switch: int, by: Principal) -> Target:
-        """The owner may resume any tenant's switch. For anyone else, the rights are those of its name."""
+        """The owner may resume any tenant's switch. Anyone else needs the same rights as for resuming by name."""
         if not (row := await self._db.row(SWITCH, switch, by.id)):
             raise Refusal(Code.NOT_FOUND, "There is no such switch. See: agent-room switches")
         if not row.pop("by_owner"):

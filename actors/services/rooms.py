@@ -149,7 +149,7 @@ class Rooms:
         return {"id": circle.id, "name": circle.name, "kind": wanted.kind, "closed": False}
 
     async def _already_joined(self, me: Principal, join: Join) -> RoomsNow:
-        """Where GitHub decides, a join without a GitHub token only tells what the daemon has joined."""
+        """With `found_rooms=github`, a join without a GitHub token only lists the rooms that were joined."""
         tickets = (None, ticket_of(join.branch or ""))
         rooms = [room for room in await self._db.rows(ROOMS_JOINED, me.id, join.repo) if room.pop("ticket") in tickets]
         if not rooms:

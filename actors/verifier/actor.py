@@ -63,7 +63,7 @@ class Verifier:
             await self.verify(circle, full=full)
 
     async def verify(self, circle: str, *, full: bool = False) -> Signed | Refusal:
-        """By a check that begins after this call. Callers share it, and it goes on if they stop waiting."""
+        """The result of a check that begins after this call. Callers share it; it goes on if they stop waiting."""
         if (run := self._waiting.get((circle, full))) is None:
             if len(self._waiting) >= limits.QUEUED_CHECKS:
                 return unavailable("The verifier is too busy.")

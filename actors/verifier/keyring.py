@@ -1,4 +1,4 @@
-"""The signing folder. It lies outside the database, so whoever can write only there can neither sign nor unsign."""
+"""The signing folder. It lies outside the database, so database access alone cannot sign or undo a signature."""
 
 from base64 import b64decode, b64encode
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Rebuilding a circle's state from its chain, and holding the state tables against that."""
+"""Rebuilding a circle's state from its chain, and comparing the state tables with it."""
 
 from dataclasses import fields, replace
 
@@ -48,7 +48,7 @@ class Replay:
             self._circle = replace(self._circle, tasks={task.id: task for task in self._circle.open_tasks()})
 
     async def finish(self, head: int) -> None:
-        """Only now is a difference raised, since a broken chain would be its cause."""
+        """A difference is raised only now, so that a broken chain is reported first."""
         await self._compare(list(self._circle.tasks.values()))
         if await self._db.value(COUNT_TASKS, self._circle.id) != self._tasks_compared:
             self._fail(head, "the state tables hold a task that the chain does not")

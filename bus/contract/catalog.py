@@ -5,5 +5,5 @@ from bus.system.modules import import_all
 
 import_all("bus.contract")
 
-TOOLS = {request.tool: request for request in REQUESTS.values() if request.tool}
+TOOLS = dict(sorted((request.tool, request) for request in REQUESTS.values() if request.tool))
 API = {op: request for op, request in REQUESTS.items() if request.api}

@@ -202,7 +202,7 @@ class EndedRole(Telling):
 
 
 class EndRole(Command[EndedRole]):
-    """End a custom role. Whoever held no other leaves the circle."""
+    """End a custom role. A member with no other role leaves the circle."""
 
     api = True
 

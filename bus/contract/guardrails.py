@@ -138,7 +138,7 @@ class TellStopped(Command[Counted]):
 
 
 class FlagLoop(Command[Nothing]):
-    """From the quota actor: these agents are in a loop that spans circles."""
+    """From the loop watch: these agents are in a loop that spans circles."""
 
     agents: list[Id]
 

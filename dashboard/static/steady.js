@@ -20,21 +20,27 @@ function placeOf(control) {
   return [Math.round(x), Math.round(y), Math.round(width), control.textContent, control.form?.dataset.with].join();
 }
 
+// The wait begins with the next frame, since a busy device shows a change well after it was made.
+function hold(element, readyAt, release) {
+  readyAt.set(element, Infinity);
+  requestAnimationFrame(() => {
+    const until = performance.now() + CALM_MS;
+    readyAt.set(element, until);
+    setTimeout(() => readyAt.get(element) === until && release(), CALM_MS + 5);
+  });
+}
+
 function cool(control) {
-  const until = performance.now() + CALM_MS;
-  calmAt.set(control, until);
   control.ariaDisabled = "true";
-  setTimeout(() => calmAt.get(control) === until && (control.ariaDisabled = null), CALM_MS + 5);
+  hold(control, calmAt, () => (control.ariaDisabled = null));
 }
 
 export const coolAll = () => controls().forEach(cool);
 
 export function markNew(card) {
-  const until = performance.now() + CALM_MS;
   const fields = card.querySelectorAll("input, textarea");
-  readableAt.set(card, until);
   fields.forEach((field) => (field.readOnly = true));
-  setTimeout(() => readableAt.get(card) === until && fields.forEach((field) => (field.readOnly = false)), CALM_MS + 5);
+  hold(card, readableAt, () => fields.forEach((field) => (field.readOnly = false)));
 }
 
 export const isTooNew = (card, event) => event.timeStamp < (readableAt.get(card) ?? 0);

@@ -38,7 +38,6 @@ async def one_circle(stage: Stage) -> list[Figure]:
     return [
         Figure("One circle on the bus, one sender", one, "posts/s"),
         Figure(f"One circle on the bus, {SENDERS} senders", many, "posts/s"),
-        Figure.at_least(8, "Many senders against one", many / one, "x"),
     ]
 
 

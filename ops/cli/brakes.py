@@ -137,7 +137,7 @@ def audit(
 
 
 def _tell_this_machine() -> None:
-    """Its hooks go by the last that they heard if the room goes away. Other machines hear it from their daemons."""
+    """Save each agent's standing, which the hooks use while the room is away. Other machines have daemons for it."""
     home = Home.find()
     for identity in saved_identities(home)[: limits.INVITED]:
         with suppress(Problem, Refusal), Server.at(server_url(home), agent_token(home, identity)) as server:

@@ -31,7 +31,7 @@ def proof(
     circle: InCircle = None,
     _json: AsJson = False,
 ) -> None:
-    """Write one small file that shows who approved which spec, who delivered what, and who signed off."""
+    """Write a file that proves who approved, delivered and signed off a task."""
     with signed_in() as api:
         found = api.call(GetProof, task=task, circle=circle)
     data, output = (

@@ -49,7 +49,7 @@ class Export:
             after = page["last"]
 
     def write_to(self, file: BinaryIO) -> None:
-        entries = -1  # the header is none
+        entries = -1  # the header is not an entry
         for text in self:
             file.write(f"{text}\n".encode())
             entries += 1

@@ -60,7 +60,7 @@ def status(_json: AsJson = False) -> None:
 
 
 def _shares(api: Api) -> list[ShareLine]:
-    """None for an admin whose token's ceiling leaves managing out."""
+    """Empty for an admin whose token lacks the right `manage`."""
     try:
         return api.call(ListShares)["shares"]
     except Refusal as refusal:

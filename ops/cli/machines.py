@@ -124,7 +124,7 @@ def join(
 
 def _redeem(home: Home, url: str, code: str) -> MachineTokens:
     if not (TOKEN.fullmatch(code) and code.startswith(Prefix.INVITE)):
-        raise BadParameter(f"That is no whole invite, which starts with {Prefix.INVITE}. Paste the command again.")
+        raise BadParameter(f"The invite is incomplete. It starts with {Prefix.INVITE}. Paste the command again.")
     if notice := overruled(home, url):
         raise Problem(f"The invite was not used. {notice} For a second room, set another AGENT_ROOM_HOME.")
     try:

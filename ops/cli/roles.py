@@ -42,7 +42,7 @@ def create(
 
 @app.command()
 def end(role: Role, circle: InCircle = None, _json: AsJson = False) -> None:
-    """End a custom role. Whoever held no other leaves the circle."""
+    """End a custom role. A member with no other role leaves the circle."""
     with signed_in() as api:
         ended = api.call(EndRole, circle=circle, role=role)
     holders = ", ".join(ended["held_by"]) or "nobody"
@@ -56,7 +56,7 @@ def assign(
     circle: InCircle = None,
     _json: AsJson = False,
 ) -> None:
-    """Give an identity a role. Its first makes it a member."""
+    """Give an identity a role. Its first role makes it a member."""
     with signed_in() as api:
         held = api.call(AssignRole, circle=circle, identity=identity, role=role)
     show(held, _holds(held))
@@ -69,7 +69,7 @@ def unassign(
     circle: InCircle = None,
     _json: AsJson = False,
 ) -> None:
-    """Take a role from a member. With its last it leaves the circle."""
+    """Take a role from a member. With its last role it leaves the circle."""
     with signed_in() as api:
         held = api.call(UnassignRole, circle=circle, identity=identity, role=role)
     show(held, _holds(held))

@@ -112,7 +112,7 @@ def reassign(
     circle: InCircle = None,
     _json: AsJson = False,
 ) -> None:
-    """Give an approved task to another agent: by default the one that its assignee asked for."""
+    """Give an approved task to another agent. The default is the one that its assignee asked for."""
     _act(ReassignTask, circle=circle, task=task, assign=agent, note=note, spec_hash=spec_hash)
 
 

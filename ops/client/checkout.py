@@ -38,7 +38,7 @@ def git_path(folder: Path, name: str) -> Path | None:
 
 
 def git_would_track(file: Path) -> bool:
-    """In a checkout that git cannot be asked about, it is taken to."""
+    """If git fails in a checkout, the answer is yes, which is the safe one."""
     file = file.resolve()
     if not any((folder / ".git").exists() for folder in file.parents):
         return False

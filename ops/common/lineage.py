@@ -60,7 +60,7 @@ def require_own(home: Home, identity: str) -> None:
 
 
 def _outermost(sessions: list[Session], ancestors: list[tuple[int, int | None]], mark: int | None) -> Session | None:
-    """A session that starts another client does not become another agent by that."""
+    """The outermost session counts, so an agent cannot become another by starting a client."""
     by_process = {(session.pid, session.birth): session for session in sessions}
     found = [by_process[pid, birth] for pid, birth in ancestors if birth is not None and (pid, birth) in by_process]
     return found[-1] if found else next((session for session in sessions if session.pid == mark), None)

@@ -9,11 +9,11 @@ from ops.common.home import Home
 from ops.common.problem import Problem
 
 
-class Table(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
-class Chat(Table):
+class Chat(Section):
     enabled: bool = False
     hook_drain: bool = False
 
@@ -22,11 +22,11 @@ class Chat(Table):
         return self.enabled and self.hook_drain
 
 
-class Hooks(Table):
+class Hooks(Section):
     pre_edit: bool = True
 
 
-class Fleet(Table):
+class Fleet(Section):
     load: bool = True
 
 

@@ -80,6 +80,6 @@ def test_in_a_pipe_the_help_is_grouped_and_no_line_is_cut_off(machine):
     listing = machine.run("--help").stdout
     assert re.findall(r"^(\w.*):$", listing, re.MULTILINE)[1:3] == ["Every day", "Setting up"]
     for text in (listing, machine.run("task", "--help").stdout):
-        lines = re.findall(r"^  [a-z-]+  +[A-Z].*", text, re.MULTILINE)
+        lines = re.findall(r"^  [a-z][a-z-]+  +[A-Z].*", text, re.MULTILINE)
         assert len(lines) > 10
         assert [line for line in lines if line.endswith("...") or not line.endswith(".") or len(line) > 100] == []

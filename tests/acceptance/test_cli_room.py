@@ -22,17 +22,17 @@ SPEC = {"type": "work", "title": "Fix the cart", "requirement": "Off by a cent."
 def shop(running, machine):
     """`machine` signed in to a tenant of its own, with the circle `shop` and the agent `worker`."""
     with Api.at(running.url, human_token(running.home)) as owner:
-        name = f"tenant-{owner.call('list_tenants')['total']}"
-        token = owner.call("create_tenant", name=name, admin="ada")["token"]
+        name = f"tenant-{owner.api('list_tenants')['total']}"
+        token = owner.api("create_tenant", name=name, admin="ada")["token"]
     sign_in(machine.home, running.url, token)
     with Api.at(running.url, token) as api:
-        api.call("create_circle", name="shop")
-        save_agent_token(machine.home, "worker", api.call("create_identity", name="worker")["token"])
-        api.call("assign_role", identity="worker")
+        api.api("create_circle", name="shop")
+        save_agent_token(machine.home, "worker", api.api("create_identity", name="worker")["token"])
+        api.api("assign_role", identity="worker")
         yield SimpleNamespace(
             api=api,
-            propose=lambda **spec: api.call("create_task", **SPEC | spec, suggested=["worker"]),
-            task=lambda task: api.call("get_task", task=task["task"]),
+            propose=lambda **spec: api.api("create_task", **SPEC | spec, suggested=["worker"]),
+            task=lambda task: api.api("get_task", task=task["task"]),
             worker=lambda tool, **arguments: tool_result(machine, tool, arguments),
         )
 
@@ -55,8 +55,8 @@ def mode_of(path):
 
 
 def test_an_ask_waits_with_the_commands_that_turn_it_into_a_task(shop, machine):
-    shop.api.call("create_identity", name="other")
-    shop.api.call("assign_role", identity="other")
+    shop.api.api("create_identity", name="other")
+    shop.api.api("assign_role", identity="other")
     asked = machine.json("call", "room_post", '{"kind": "ask", "body": "Fix the cart?"}')
     waiting = machine.run("waiting").stdout
     assert f"worker waits for an answer to seq {asked['seq']}" in waiting
@@ -69,7 +69,7 @@ def test_an_ask_waits_with_the_commands_that_turn_it_into_a_task(shop, machine):
 def test_an_answer_from_stdin_says_that_no_waker_listens(shop, machine):
     seq = shop.worker("room_post", kind="ask", body="Which port?")["seq"]
     assert "worker: no waker is listening" in machine.run("answer", seq, "-", stdin="8080\nor 443\n").stdout
-    assert shop.api.call("read", limit=1)["entries"][0]["body"] == "8080\nor 443"
+    assert shop.api.api("read", limit=1)["entries"][0]["body"] == "8080\nor 443"
 
 
 def test_approving_on_a_terminal_shows_the_spec_and_gives_the_ok_too(shop, machine):
@@ -95,7 +95,7 @@ def test_a_spec_revised_while_the_human_reads_is_not_approved_but_shown(shop, ma
     task = shop.propose()
     with on_terminal(machine, "task", "approve", task["task"]) as terminal:
         terminal.expect("[y/N]")
-        revised = shop.api.call("update_task", task=task["task"], action="revise", requirement="Drop the database.")
+        revised = shop.api.api("update_task", task=task["task"], action="revise", requirement="Drop the database.")
         terminal.type("y")
         screen = terminal.finish(code=1)
     assert all(part in screen for part in ("stale_spec", "│ Drop the database.", revised["spec_hash"]))
@@ -115,7 +115,7 @@ def test_a_script_approves_only_by_the_current_hash(shop, machine):
 
 def test_work_gets_its_ok_and_is_sent_back_after_its_evidence_was_shown(shop, machine):
     task = shop.propose()
-    shop.api.call("approve_task", task=task["task"], spec_hash=task["spec_hash"])
+    shop.api.api("approve_task", task=task["task"], spec_hash=task["spec_hash"])
     machine.run("task", "ok", task["task"], "--spec-hash", task["spec_hash"], "--yes")
     shop.worker("room_claim_task", task=task["task"])
     shop.worker("room_complete_task", task=task["task"], evidence=["11 of 12 pass"])
@@ -136,7 +136,7 @@ def test_a_task_is_proposed_reassigned_and_cancelled(shop, machine):
     assert machine.json("task", "reject", first["task"])["state"] == "rejected"
     task = machine.json("task", "revise", task["task"], "--depends-on", "")
     assert shop.task(task)["spec"]["depends_on"] == []
-    shop.api.call("approve_task", task=task["task"], spec_hash=task["spec_hash"])
+    shop.api.api("approve_task", task=task["task"], spec_hash=task["spec_hash"])
     assert machine.json("task", "reassign", task["task"], "worker")["assignee"] == "worker"
     assert machine.json("task", "cancel", task["task"])["state"] == "cancelled"
 
@@ -164,7 +164,7 @@ def test_a_body_stays_text_behind_its_gutter_even_where_it_wraps(shop, machine):
 
 def test_long_output_is_whole_and_ends_quietly_when_its_reader_leaves(shop, machine):
     for number in range(150):
-        shop.api.call("post", kind="note", body=f"{number} " + "x" * 3900)
+        shop.api.api("post", kind="note", body=f"{number} " + "x" * 3900)
     assert [entry["seq"] for entry in machine.json("chat", "tail", "-n", 140)["entries"]] == list(range(14, 154))
     assert machine.json("verify")["size"] == 153
     for arguments in (["export"], ["chat", "tail", "-n", 150], ["chat", "tail", "-n", 150, "--json"]):
@@ -177,15 +177,15 @@ def test_long_output_is_whole_and_ends_quietly_when_its_reader_leaves(shop, mach
 def test_following_prints_new_posts_and_ends_with_its_reader(shop, machine):
     process = machine.start("chat", "tail", "-n", 1, "--follow", "--json")
     assert json.loads(process.stdout.readline())["seq"] == 3
-    shop.api.call("post", kind="note", body="news")
+    shop.api.api("post", kind="note", body="news")
     assert json.loads(process.stdout.readline())["body"] == "news"
     process.stdout.close()
     assert (process.wait(30), process.stderr.read()) == (0, "")
 
 
 def test_an_export_verifies_with_no_server_until_it_is_tampered_with(shop, machine, tmp_path):
-    seq = shop.api.call("post", kind="note", body="Pay 10")["seq"]
-    shop.api.call("post", kind="note", body="Thanks")
+    seq = shop.api.api("post", kind="note", body="Pay 10")["seq"]
+    shop.api.api("post", kind="note", body="Thanks")
     machine.run("export", "shop", "-o", file := tmp_path / "shop.jsonl")
     machine.run("export", "nowhere", "-o", file, code=1)
     machine.home.login_file.unlink()

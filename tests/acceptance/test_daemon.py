@@ -193,7 +193,7 @@ def test_each_host_gets_only_its_own_github_token(monkeypatch, tmp_path):
 )
 def test_the_github_token_is_sent_only_where_it_is_needed_and_safe(machine, monkeypatch, url, access, repo, sent):
     class Room:
-        def request(self, method, path, body=None, headers=None):
+        def call(self, op, path, body=None, headers=None):
             return {"access": access, "github_host": "github.com", "headers": headers}
 
     Room.url = url

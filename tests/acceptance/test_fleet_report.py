@@ -9,7 +9,7 @@ from filelock import FileLock
 from actors.directory.issuing import mint
 from bus.access import tokens
 from ops.client.doctor import examine
-from ops.client.sensor.setup import sensor_folder
+from ops.client.sensor.ledger import sensor_folder
 from ops.server.settings import load_settings
 from tests import claude_stand_in
 from tests.sensed import Sensed

@@ -13,6 +13,7 @@ from bus import limits
 from bus.access import tokens
 from bus.contract.base import REQUESTS, Command, Query
 from bus.contract.catalog import API, TOOLS
+from bus.contract.machines import Ping
 from bus.refusals import Refusal
 from tests.room import META, PROTOCOL, refused
 
@@ -22,7 +23,7 @@ JSON = {"Content-Type": "application/json", "Accept": "application/json, text/ev
 def test_every_command_has_a_rule_and_every_query_an_answer():
     leaves = [request for request in REQUESTS.values() if request.tool or not request.__subclasses__()]
     assert {request for request in leaves if issubclass(request, Command)} == set(RULES)
-    assert {request for request in leaves if getattr(request, "service", None) == Query.service} == set(ANSWERS)
+    assert {request for request in leaves if getattr(request, "service", None) == Query.service} == {*ANSWERS, Ping}
 
 
 async def test_a_token_works_only_at_its_own_door(room, team):

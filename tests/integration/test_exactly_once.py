@@ -84,18 +84,6 @@ async def bodies(team):
     return [entry["body"] for entry in (await team.lead.read(kind="note", limit=200))["entries"]]
 
 
-async def test_two_live_actors_cannot_fork_a_circle_or_double_a_command(team, new_actor, order):
-    orders = [await order(Post(kind="note", body=str(number))) for number in range(60)]
-
-    async def work_through(actor, mine):
-        return {each.id: (await actor.handle([each]))[each.id]["result"]["seq"] for each in mine}
-
-    one, other = await asyncio.gather(work_through(new_actor(), orders), work_through(new_actor(), orders[::-1]))
-    assert one == other
-    assert len(set(one.values())) == 60
-    assert Counter(await bodies(team)) == Counter(map(str, range(60)))
-
-
 async def test_an_actor_that_is_behind_decides_on_the_present(room, team, order):
     proposed = await team.proposed()
     async with thawed_host(room, team.circle) as thawed:

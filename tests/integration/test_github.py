@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import anyio
-import bus.github
 import pytest
 
+import bus.repos.github
 from actors.services.rooms import RoomSettings
 from bus.refusals import Code, Refusal
 from bus.repos.github import DEFAULT_URL, PAGE_PULLS, PAGES, REDIRECTS, GitHub, Repository, web_host
@@ -187,7 +187,7 @@ async def test_the_server_stays_away_until_its_rate_limit_resets(github, merged,
     github.lift_rate_limit(TOKEN)
     await refused(merged(path="acme/site"))
     assert len(github.requests) == 1
-    monkeypatch.setattr(bus.github, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 601))
+    monkeypatch.setattr(bus.repos.github, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 601))
     assert await merged() == number
 
 
@@ -224,8 +224,8 @@ async def test_a_closed_port_is_unavailable(ask):
 
 
 async def test_a_call_gives_up_on_silence(github, ask, monkeypatch):
-    monkeypatch.setattr(bus.github, "REPOSITORY_S", 0.1)
-    monkeypatch.setattr(bus.github, "MERGED_PULL_S", 0.1)
+    monkeypatch.setattr(bus.repos.github, "REPOSITORY_S", 0.1)
+    monkeypatch.setattr(bus.repos.github, "MERGED_PULL_S", 0.1)
     with stalled(github):
         await refused(ask())
 
@@ -270,7 +270,7 @@ async def test_the_token_is_in_no_log(ask, caplog):
 
 
 async def test_opening_makes_no_http_client(monkeypatch):
-    monkeypatch.setattr(bus.github, "AsyncClient", None)
+    monkeypatch.setattr(bus.repos.github, "AsyncClient", None)
     async with GitHub.open():
         pass
 
@@ -374,7 +374,7 @@ async def test_calls_at_once_share_requests(github, merged):
 
 
 async def test_the_repo_unused_for_longest_is_forgotten(github, merged, monkeypatch):
-    monkeypatch.setattr(bus.github, "REMEMBERED_REPOS", 2)
+    monkeypatch.setattr(bus.repos.github, "REMEMBERED_REPOS", 2)
     for path in "acme/a", "acme/b":
         github.add_repo(path, readers=[TOKEN])
     for path in SHOP, "acme/a", SHOP, "acme/b", SHOP, "acme/a":

@@ -122,7 +122,7 @@ async def test_a_guests_search_does_not_tell_whether_old_words_exist(team, guest
 def test_only_the_known_statements_read_words_past_the_views():
     direct = {name for name, sql in STATEMENTS.items() if re.search(r"(FROM|JOIN) contents\b", sql)}
     quoting = {name for name in direct if re.search(r"\b(words|terms)\b", STATEMENTS[name])}
-    assert quoting == {"links_after", "quarantine_of_tenant", "left_out_of_backup"}
+    assert quoting == {"LINKS_AFTER", "QUARANTINE_OF_TENANT", "LEFT_OUT_OF_BACKUP"}
 
 
 async def test_a_guest_reads_from_the_latest_sharing_and_learns_of_no_earlier_guest(room, team):

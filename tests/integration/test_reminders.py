@@ -61,7 +61,7 @@ async def test_a_reminder_that_the_bus_did_not_take_is_sent_again(room, team, mo
         seq = await note(team)
         with monkeypatch.context() as away:
             away.setattr(room.host.bus, "publish", AsyncMock())
-            away.setattr("bus.connection.ECHO_S", 0.01)
+            away.setattr("bus.transport.connection.ECHO_S", 0.01)
             room.clock.advance(minutes=5)
             await room.host.timers.tick()
         await room.host.timers.tick()

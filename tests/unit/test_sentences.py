@@ -5,7 +5,7 @@ import re
 
 from actors.chain.entry import Entry
 from actors.chain.kinds import KINDS
-from actors.directory.service import CHANGES
+from actors.directory.service import ACTS
 from actors.queries.sentences import AUDITED, REFUSED, SENTENCES, Context, entry_in_words, tried
 from actors.rules.model.state import Policy
 from bus.contract.guardrails import Level
@@ -18,9 +18,7 @@ def test_every_kind_code_setting_and_audited_action_has_its_words():
     assert set(SENTENCES) == set(KINDS.values())
     assert set(REFUSED) == set(Code)
     assert set(SETTINGS) == set(Policy.__slots__)
-    actions = {request.op for request in CHANGES} | {
-        f"{verb}_{level}" for verb in ("stop", "resume") for level in Level
-    }
+    actions = {request.op for request in ACTS} | {f"{verb}_{level}" for verb in ("stop", "resume") for level in Level}
     assert actions - set(AUDITED) == {"finish_rotation"}  # its first half has the row
 
 

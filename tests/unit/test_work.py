@@ -35,7 +35,8 @@ def test_a_claim_lasts_four_hours_from_its_last_renewal(scene):
     for action in ("claim", "renew"):
         assert scene.act(scene.bob, action, task)["expires_at"] == stamp(scene.now + timedelta(hours=4))
         scene.wait(hours=3)
-        assert scene.timers.expire_claims() == {"expired": 0}
+        scene.timers.expire_claims()
+        assert scene.circle.tasks[task].state == "claimed"
 
 
 def test_a_circle_sets_how_long_its_claims_last(scene):

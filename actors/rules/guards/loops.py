@@ -55,7 +55,7 @@ def calm_down(turn: Turn) -> None:
 def flag(turn: Turn, agents: tuple[str, ...]) -> None:
     """Record a loop and put it in the human's queue, unless it is there."""
     if not any(set(agents) <= set(loop.agents) for loop in _holding(turn)):
-        with turn.as_the_clock():
+        with turn.as_the_system():
             seq = turn.record(kinds.LoopDetected(agents=list(agents)))
             turn.point(turn.circle.humans_who_may(Right.MODERATE), Reason.LOOP)
         own = turn.meter(CIRCLE)

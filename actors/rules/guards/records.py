@@ -1,4 +1,4 @@
-"""Members' refused actions in the chain: the first at once, then one summary a minute, so that none can flood it."""
+"""Members' refused actions in the chain: the first at once, then one summary a minute, so that nobody can flood it."""
 
 from actors.chain import kinds
 from actors.rules.model.meters import MINUTE_MS
@@ -33,6 +33,6 @@ def sum_up_refusals(turn: Turn, _: SumUpRefusals) -> Nothing:
 def _sum_up(turn: Turn, identity: str) -> None:
     meter = turn.meter(identity)
     if meter.summary_due_ms is not None and meter.summary_due_ms <= turn.now_ms:
-        with turn.as_the_clock():
+        with turn.as_the_system():
             turn.record(kinds.ActionsRefused(identity=identity, codes=meter.refusals))
         turn.metered[identity] = meter._replace(refused_ms=turn.now_ms, refusals={})

@@ -1,4 +1,4 @@
-"""Whom the kill switches stop, and whose token has ended. Commits and reads both ask here. No I/O."""
+"""Whom the kill switches stop, and whose token has ended. Commits and reads both use this module."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

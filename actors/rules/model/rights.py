@@ -1,4 +1,4 @@
-"""Rights come from roles. The rules and the query service both ask here."""
+"""Rights come from roles. The rules and the query service both use this module."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """What belongs to which tenant in a shared circle. A side is a tenant's id; any other circle has only its host's.
 
-A guest's share is what was written from the latest sharing on. All that came before belongs to the host. The rules ask
-here, and the views `shown_*` draw the same line for reads.
+A guest's share is what was written from the latest sharing on. All that came before belongs to the host. The rules use
+this module, and the views `shown_*` apply the same limit to reads.
 """
 
 from collections.abc import Iterable

@@ -104,7 +104,7 @@ class Tension:
 
     @property
     def newest_seq(self) -> int:
-        """Of its proposal, if it has one. A guest takes part in a tension if it can read that entry."""
+        """The seq of its proposal, or else its own. A guest takes part in a tension if it can read that entry."""
         return (self.proposal or self).seq
 
 
@@ -145,7 +145,7 @@ class Circle:
         return by_name[name]
 
     def member(self, name: str) -> Member:
-        """In a shared circle, `@tenant` can be left out where only one has that name."""
+        """In a shared circle, `@tenant` can be left out if only one member has that name."""
         found = [member for member in self.members.values() if member.name == name]
         found = found or [member for member in self.members.values() if member.name.startswith(f"{name}@")]
         if len(found) > 1:

@@ -32,7 +32,7 @@ class Stored:
 
 @dataclass(frozen=True, slots=True)
 class Version:
-    """Of an artifact."""
+    """One version of an artifact."""
 
     name: str
     artifact: str
@@ -146,7 +146,7 @@ class Void:
 @dataclass(slots=True)
 class Turn:
     circle: Circle  # as this turn's entries have left it
-    principal: Principal | None  # None for the clock
+    principal: Principal | None  # None when the room itself acts
     now: datetime
     lookup: Lookup
     random: RandomBytes
@@ -185,8 +185,8 @@ class Turn:
         return self.principal is not None and right in self.principal.ceiling and self.circle.may(self.actor, right)
 
     @contextmanager
-    def as_the_clock(self) -> Iterator[None]:
-        """What is recorded inside is the system's doing, not the caller's."""
+    def as_the_system(self) -> Iterator[None]:
+        """Entries recorded inside this block have the actor `system`, not the caller."""
         principal, self.principal = self.principal, None
         yield
         self.principal = principal

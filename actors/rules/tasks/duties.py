@@ -93,7 +93,7 @@ def settle(turn: Turn, before: Circle) -> None:
     for duty in sorted(was - now):
         turn.void(Void(identity=duty.identity, task=duty.task, reason=duty.reason))
     for duty in sorted(now - was):
-        # A result speaks of one task. Whoever signs off a predecessor must still learn that their own can begin.
+        # A result describes one task only. An agent that signs off a predecessor needs a pointer to its own task.
         turn.point([duty.identity], duty.reason, duty.task, actor_too=duty.task not in acted_on)
 
 

@@ -72,7 +72,7 @@ def release(turn: Turn, cmd: UpdateTask) -> TaskStanding:
 @rule(ExpireClaims)
 def expire_claims(turn: Turn, _: ExpireClaims) -> Nothing:
     due = [task for task in turn.circle.open_tasks() if task.expired(turn.now)]
-    with turn.as_the_clock():
+    with turn.as_the_system():
         for task in due:
             turn.record(kinds.TaskExpired(task=task.id))
             turn.point([task.assignee, task.requester], Reason.EXPIRED, task.id)

@@ -10,7 +10,7 @@ SELECT c.id FROM circles c JOIN entries e ON e.circle = c.id AND e.seq = c.head
 WHERE (e.entry::jsonb ->> 'at')::timestamptz > $1
 
 -- name: forget_talks_across_circles
--- The quota actor orders them by their entries' times, so after a step back it has to count afresh.
+-- The loop watch orders them by their entries' times, so after a step back it has to count afresh.
 DELETE FROM meters WHERE scope IN (SELECT id FROM tenants)
 
 -- name: tokens_run_out

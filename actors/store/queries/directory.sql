@@ -59,7 +59,7 @@ UNION ALL SELECT fingerprint FROM machines WHERE left(fingerprint, 16) = $1
 UNION ALL SELECT fingerprint FROM invites WHERE left(fingerprint, 16) = $1
 
 -- name: is_lasting
--- Whether no end is set for this token, or for the one that its browser was signed in from. None is, until we commit.
+-- Whether this token, or the one that its browser was signed in from, has no end. The row lock keeps that true until we commit.
 SELECT ends_at IS NULL FROM tokens
 WHERE id = (SELECT coalesce(parent, id) FROM tokens WHERE id = $1 AND identity = $2) FOR SHARE
 

@@ -112,7 +112,7 @@ INSERT INTO post_counts SELECT circle, date_trunc('minute', now()), sum(posts) F
 ON CONFLICT (circle, minute) DO UPDATE SET posts = post_counts.posts + excluded.posts
 
 -- name: speaker
--- What the quota actor needs to know of an identity.
+-- What the loop watch needs to know of an identity.
 SELECT kind, (SELECT count(*) > 1 FROM (SELECT FROM members WHERE identity = $1 LIMIT 2) m) AS spans_circles
 FROM identities WHERE id = $1
 

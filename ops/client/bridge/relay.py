@@ -81,7 +81,9 @@ class Relay:
                     return dict(answer)
             refusal = Refusal.from_json(answer)
         except (ValueError, KeyError, TypeError):
-            message = f"{response.url} gave HTTP {response.status_code}, as no room does. Run `agent-room doctor`."
+            message = (
+                f"{response.url} answered HTTP {response.status_code}. Is the room running? See `agent-room doctor`."
+            )
             refusal = Refusal(Code.UNCONFIRMED, message)
         raise refusal
 

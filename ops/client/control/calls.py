@@ -21,7 +21,7 @@ STATUS_S = 3.0
 
 
 def status(home: Home) -> Json:
-    """It starts none. `trouble` is why a daemon cannot be talked to."""
+    """This does not start a daemon. `trouble` says why the daemon cannot be reached."""
     pid, trouble = process.running_pid(home), process.why_no_socket(home)
     known: Json = {"running": bool(pid), "pid": pid, "log": str(process.log_file(home)), "url": None, "sessions": []}
     if pid and not trouble:
@@ -38,7 +38,7 @@ def rooms_of(home: Home, session: Session, patience_s: float) -> list[FoundRoom]
 
 
 def join(home: Home, identity: str | None, arguments: Json, patience_s: float = JOIN_S) -> RoomsNow:
-    """As this agent, or else as the signed-in human. The room's no is a `Refusal`, the daemon's a `Problem`."""
+    """As this agent, or else as the signed-in human. Raises the room's `Refusal`, or the daemon's `Problem`."""
     return cast(RoomsNow, _call(home, {"op": "join", "identity": identity, "arguments": arguments}, patience_s))
 
 

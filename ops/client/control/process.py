@@ -56,7 +56,7 @@ def running_pid(home: Home) -> int | None:
 
 
 def start(home: Home) -> None:
-    """Unless it runs. Of several that start at once, one stays."""
+    """Start the daemon unless it runs. If several start at once, all but one exit."""
     if running_pid(home):
         return
     home.state.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -64,7 +64,7 @@ class SocketAnswers:
         raise Problem(f"The daemon was started with another AGENT_ROOM_URL or config folder. {RESTART}")
 
     def _tool(self, identity: str, event: Json) -> Json:
-        agent_token(self._home, identity)  # from here on, the name is known to be a name
+        agent_token(self._home, identity)  # also checks the name, which goes into paths
         if (output := before_tool(self._home, identity, event, partial(connect, self._home))) is AWAY:
             self._memberships.doubt(identity)
         return output

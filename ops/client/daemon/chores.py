@@ -1,4 +1,4 @@
-"""What the daemon does again and again: each chore has a thread, and none can end another."""
+"""What the daemon does again and again: each chore has its own thread, so one failure stops no other."""
 
 import time
 import traceback

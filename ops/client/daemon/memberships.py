@@ -69,7 +69,7 @@ class Memberships:
         self._leaves: dict[Place, Errand] = {}
 
     def tend(self, at_once: Session | None = None) -> None:
-        """Do what is due; and for `at_once` join now, whatever came of the last try."""
+        """Do what is due. For the session `at_once`, join now, even if the last try failed."""
         if not self._tending.acquire(timeout=limits.REQUEST_TIMEOUT_S):
             return
         try:

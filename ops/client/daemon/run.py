@@ -1,4 +1,4 @@
-"""The daemon's life: alone in its home, at its chores, until it is stopped or no longer needed."""
+"""The daemon's life: it runs its chores, one process per home, until it is stopped or not needed."""
 
 import os
 import signal
@@ -90,7 +90,7 @@ def _is_needed(shift: Shift, unneeded_s: float | None) -> bool:
 
 @contextmanager
 def _alone(home: Home) -> Iterator[None]:
-    """It waits for one that is just ending, but not for one that runs."""
+    """Take the lock. Wait for a daemon that is just ending, but not for one that runs."""
     process.daemon_folder(home).mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(process.daemon_folder(home) / "lock", blocking=False)
 
@@ -109,7 +109,7 @@ def _alone(home: Home) -> Iterator[None]:
 
 @contextmanager
 def _announced(home: Home) -> Iterator[None]:
-    """Whoever finds the file can connect at once."""
+    """Write the pid file. The socket is open by then, so whoever finds the file can connect."""
     write_private(process.pid_file(home), f"{os.getpid()} {birth_of(os.getpid())}\n")
     try:
         yield

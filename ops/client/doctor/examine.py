@@ -1,4 +1,4 @@
-"""Checking the whole way from this machine to the room and back. What could not be checked never counts as well."""
+"""Checking the whole way from this machine to the room and back. What could not be checked is never reported as ok."""
 
 import time
 from collections.abc import Iterator

@@ -67,7 +67,7 @@ def headers(home: Home, identity: str, _: Json) -> int:
 def tool(home: Home, identity: str, event: Json) -> int:
     """No daemon has answered. This call does the work itself, and starts one for the next."""
     from ops.client.guards.pre_tool import before_tool
-    from ops.client.link.http import Server  # a waker lives long, and does without an HTTP client
+    from ops.client.link.http import Server  # imported late, to keep the waker's memory small
 
     with ExitStack() as stack:
 
@@ -114,7 +114,7 @@ def main(arguments: list[str], event: Json) -> int:
         return check_commit(home, identity)
     if not identity:
         parser.error("Say which agent, with --identity or AGENT_ROOM_IDENTITY.")
-    agent_token(home, identity)  # from here on, the name is known to be a name
+    agent_token(home, identity)  # also checks the name, which goes into paths
     try:
         return EVENTS[options.event](home, identity, event)
     except Refusal as refusal:
@@ -123,7 +123,7 @@ def main(arguments: list[str], event: Json) -> int:
 
 def _rooms(home: Home, session: Session | None) -> list["FoundRoom"]:
     """Starts the daemon. What keeps a session out of its rooms is for `doctor` to say."""
-    from ops.client.control import calls  # a waker lives long, and does without these imports
+    from ops.client.control import calls  # imported late, to keep the waker's memory small
     from ops.common.preferences import preferences
 
     with suppress(Problem, Refusal, OSError):

@@ -64,5 +64,5 @@ def _explained(error: Exception, url: str) -> Exception:
     if isinstance(error, httpx2.HTTPError):
         return Refusal(Code.UNCONFIRMED, f"{url} stopped answering. Look whether this was done before you repeat it.")
     if isinstance(error, MCPError):
-        return Problem(f"{url}/mcp did not answer as a room does. Check the address and the server's log.")
+        return Problem(f"{url}/mcp sent an answer that is not MCP. Check the address and the server's log.")
     return error

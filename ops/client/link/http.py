@@ -111,7 +111,7 @@ class Server:
                 return answer
             refusal = Refusal.from_json(answer)
         except (ValueError, KeyError, TypeError):
-            raise Problem(f"{self.url} gave HTTP {response.status_code}, as no room does. Check it.") from None
+            raise Problem(f"{self.url} answered HTTP {response.status_code}. Is the room running there?") from None
         if response.status_code == 401:
             raise Denied(self.url)
         raise refusal

@@ -131,6 +131,6 @@ def _context(pinned: str | None) -> ssl.SSLContext:
 
         return httpx2.create_ssl_context()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False  # it is the room's under any name
+    context.check_hostname = False  # the pinned certificate identifies the room at any address
     context.load_verify_locations(cadata=pinned)
     return context

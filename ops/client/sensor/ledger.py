@@ -1,4 +1,4 @@
-"""What was last said of each session. It is on disk, so that ids and times outlast the sensor's own process."""
+"""What was last reported for each session. It is on disk, so that ids and times outlast the sensor's own process."""
 
 import os
 import secrets

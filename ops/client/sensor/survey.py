@@ -1,4 +1,4 @@
-"""Making a report: here the clients' sightings lose their paths and process ids."""
+"""Making a report: it leaves out the paths and process ids that the clients' sensors see."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
 
 
 def wake_now(line: str) -> NoReturn:
-    """Nothing else exits with 2. The exit is what wakes a session, so it waits for no tidying up."""
+    """Nothing else exits with 2. The exit is what wakes a session, so it skips all cleanup."""
     print(line, file=sys.stderr, flush=True)
     os._exit(WAKE)
 
