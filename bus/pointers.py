@@ -23,6 +23,7 @@ class Reason(StrEnum):
     REASSIGNED = "reassigned"
     REJECTED = "rejected"
     CANCELLED = "cancelled"
+    LEFT = "left"
     QUARANTINE = "quarantine"
     LOOP = "loop"
     ATTEMPT = "attempt"
@@ -57,3 +58,4 @@ DROPPED = "dropped"  # the id by which the count of lost pointers is dismissed
 ADOPTION = "adoption"  # in the human's queue, beside the reasons: a proposal whose consent period is over
 BROKEN = "broken"  # likewise: a log that does not verify
 OFFER = "offer"  # likewise, for an admin: another tenant offers to share a circle
+LEADERLESS = "leaderless"  # likewise: a circle has no Lead Link left

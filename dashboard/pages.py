@@ -23,7 +23,7 @@ from bus.wire import Json
 from dashboard.pace import Pace, in_turn
 from dashboard.rendering import render
 from dashboard.sessions import Sessions
-from dashboard.views import admin, artifacts, fleet, log, queue, tasks
+from dashboard.views import admin, artifacts, fleet, log, people, queue, tasks
 from dashboard.visit import Visit
 
 View = Callable[[Visit], Awaitable[Json]]
@@ -33,6 +33,7 @@ PAGES: dict[str, tuple[str, View]] = {
     "/search": ("search", log.search),
     "/switches": ("switches", admin.switches),
     "/audit": ("audit", admin.audit),
+    "/people": ("people", people.people),
     "/account": ("account", admin.account),
     "/c/{circle}": ("map", fleet.fleet_map),
     "/c/{circle}/approvals": ("approvals", queue.approvals),
@@ -75,6 +76,8 @@ class Pages:
             visit = Visit(self._door, await self._sessions.admit(request), request)
             if template == "artifact" and "download" in request.query_params:
                 return _download(*await artifacts.file(visit))
+            if template == "audit" and "since" in request.query_params:
+                return _download(*await admin.decisions(visit))
             async with self._turn(request, template):
                 visit.frame.update(await _frame(visit))
                 content = await _or_refusal(view(visit))
@@ -110,7 +113,7 @@ async def _sign_in(_: Request) -> Response:
 
 async def _frame(visit: Visit) -> Json:
     me = await visit.ask(Status)
-    circles = await visit.every(ListCircles, lambda page: page["circles"])
+    circles = await visit.every(ListCircles, lambda page: page["circles"], archived=True)
     wanted = (visit.circle or "").lower()
     return {
         "me": me,

@@ -28,6 +28,9 @@ def tree_hash(leaves):
 with open(sys.argv[1], encoding="utf-8-sig") as file:
     header, *lines = (json.loads(line) for line in file if line.strip())
 
+if "size" not in header:
+    sys.exit("This is not an export. Check a task's proof or an auditor's file with: agent-room verify --file FILE")
+
 head, missing = "0" * 64, {}  # by seq: whether quarantine explains it
 withheld, shared_at = [], 0
 for seq, line in enumerate(lines, 1):

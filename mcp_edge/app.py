@@ -30,6 +30,7 @@ async def edge_routes(bus: Connection) -> AsyncIterator[list[BaseRoute]]:
             yield [
                 Route("/mcp", McpRoute(door, sdk)),
                 Route("/join", json_endpoint(machines.join), methods=["POST"]),
+                Route("/leave", json_endpoint(machines.leave), methods=["POST"]),
                 Route("/ping", json_endpoint(machines.ping), methods=["POST"]),
                 Route("/fleet", json_endpoint(machines.report), methods=["POST"]),
                 Route("/attempt", json_endpoint(machines.attempt), methods=["POST"]),

@@ -1,4 +1,4 @@
-"""What an agent's machine calls besides its tools and its inbox: joining, pings, standing, attempts and reports."""
+"""What an agent's machine calls besides its tools and its inbox: joining and leaving, pings, attempts and reports."""
 
 from starlette.requests import Request
 
@@ -6,6 +6,7 @@ from bus.access import tokens
 from bus.contract.fleet import ReportFleet, ReportTaken
 from bus.contract.guardrails import Standing, StopState
 from bus.contract.machines import MachineTokens, Ping, PingResult, RedeemInvite, ReportAttempt
+from bus.contract.people import GiveUpToken
 from bus.contract.results import Nothing
 from bus.door.gate import Door, bearer
 from bus.door.http import read_json
@@ -37,6 +38,10 @@ class Machines:
         caller, tried = await self._door.admit(request), ReportAttempt.parse(await read_json(request)).tried
         circle = min(caller.circles, key=lambda id_: (id_ in caller.tickets, caller.circles[id_]), default=None)
         return await self._door.call(caller, ReportAttempt(circle=circle, tried=tried))
+
+    async def leave(self, request: Request) -> Nothing:
+        door = self._sensors if bearer(request).startswith(tokens.Prefix.SENSOR) else self._door
+        return await door.call(await door.admit(request), GiveUpToken())
 
     async def standing(self, request: Request) -> StopState:
         return await self._door.call(await self._door.admit(request), Standing())

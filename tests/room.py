@@ -167,6 +167,14 @@ class Room:
     async def human(self, name, circle="shop", role="lead-link", *, by=None, **options):
         return await self._identity(Human, by or self.lead, name, circle, role, options | {"kind": "human"})
 
+    async def colleague(self, name, circle="shop", role="contributor", *, by=None):
+        """A human who has pasted her invite."""
+        invite = (await (by or self.lead).invite_human(name=name))["invite"]
+        joined = await self.http.post("/join", json={}, headers={"Authorization": f"Bearer {invite}"})
+        if circle:
+            await (by or self.lead).assign_role(circle=circle, identity=name, role=role)
+        return Human(self.http, name, joined.json()["login"])
+
     async def tenant(self, name, admin="admin"):
         return Human(self.http, admin, (await self.lead.create_tenant(name=name, admin=admin))["token"])
 

@@ -52,6 +52,27 @@ class CircleClosed(Fact):
     pull: int
 
 
+class CircleRenamed(Fact):
+    """The content is its new name."""
+
+    kind = "circle.renamed"
+    words = Named
+
+
+class CircleArchived(Fact):
+    """The circle is read-only from here on, and its reservations end. With `archived` false, it is open again."""
+
+    kind = "circle.archived"
+
+    archived: bool
+
+
+class CircleTakenOver(Decision):
+    """No Lead Link of the actor's tenant was left or could sign in, so the actor, an admin, became one."""
+
+    kind = "circle.taken_over"
+
+
 class CircleRestored(Fact):
     """The server was restored from a backup that ends just before. `fork` is random, so no two restores are alike."""
 
@@ -116,7 +137,10 @@ class RoleEnded(Fact):
 
 
 class RoleAssigned(Fact):
-    """`role` is a built-in role's name or a custom role's id. The content names the identity; `tenant` is a guest's."""
+    """`role` is a built-in role's name or a custom role's id. The content names the identity.
+
+    `tenant` is a guest's, and `human` says whose agent it was at that time.
+    """
 
     kind = "role.assigned"
     words = Named
@@ -125,6 +149,7 @@ class RoleAssigned(Fact):
     identity_kind: Kind
     role: str
     tenant: str | None = None
+    human: str | None = None
 
 
 class RoleUnassigned(Fact):
@@ -134,6 +159,26 @@ class RoleUnassigned(Fact):
 
     identity: str
     role: str
+
+
+class MemberRenamed(Fact):
+    """The content is the member's new name. Its id stays."""
+
+    kind = "member.renamed"
+    words = Named
+
+    identity: str
+    tenant: str | None = None
+
+
+class MemberRemoved(Fact):
+    """The human `by` removed this identity from the server, which closed its `asks`. Its claims and roles end next."""
+
+    kind = "member.removed"
+
+    identity: str
+    by: str
+    asks: list[int] | None = None
 
 
 class Posted(Fact):
@@ -179,7 +224,7 @@ class Noted(Posted):
 
 
 class Acknowledged(Posted):
-    """Wakes nobody."""
+    """Wakes nobody. It may have no content."""
 
     kind = "post.ack"
 
@@ -304,7 +349,7 @@ class TaskRenewed(TaskFact):
 
 
 class TaskReleased(TaskFact):
-    """The assignee gave the claim up; or the actor is `system`, and a human who stopped the assignee asked for it."""
+    """The assignee gave the claim up; or the actor is `system`, and the assignee was stopped or removed."""
 
     kind = "task.released"
     words = Note

@@ -20,6 +20,8 @@ BY_HUMANS = (
     kinds.TaskReassigned.kind,
     kinds.TaskRejected.kind,
 )
+NAMING_THE_CIRCLE = (kinds.CircleCreated.kind, kinds.CircleRenamed.kind)
+NAMING_A_MEMBER = (kinds.RoleAssigned.kind, kinds.MemberRenamed.kind)
 PROVEN_KINDS = (*SPEC_KINDS, *BY_HUMANS, kinds.TaskSubmitted.kind, kinds.TaskDone.kind, kinds.TaskCancelled.kind)
 
 
@@ -34,7 +36,8 @@ def verify_proof(header: Json, lines: Iterable[str], trust: Trust) -> Json:
         raise Broken(0, "a line is cut short, or is not part of a proof") from None
     if not steps:
         raise Broken(0, "the proof has no entry of its task")
-    name = next((link["content"]["name"] for link in links if link["entry"]["seq"] == 1 and link["content"]), None)
+    names = [link for link in links if link["entry"]["kind"] in NAMING_THE_CIRCLE and link["content"]]
+    name = max(names, key=lambda link: link["entry"]["seq"])["content"]["name"] if names else None
     return {"circle": header["circle"], "name": name, "task": header["task"], "size": checkpoint.size, "steps": steps}
 
 
@@ -48,29 +51,29 @@ def _included(line: str, circle: str, checkpoint: Checkpoint) -> Json:
 
 
 def _steps(header: Json, links: list[Json]) -> Iterator[Json]:
+    """Each actor has the name that the log gave them at that step."""
     people: dict[str, Json] = {}
     earlier: dict[str, Json] = {}
-    assigned = (link for link in links if link["entry"]["kind"] == kinds.RoleAssigned.kind and link["content"])
-    everyone = {link["entry"]["data"]["identity"]: link["content"]["name"] for link in assigned}
+    namings = (link for link in links if link["entry"]["kind"] in NAMING_A_MEMBER and link["content"])
+    last_names = {link["entry"]["data"]["identity"]: link["content"]["name"] for link in namings}
+    removed = {link["entry"]["data"]["identity"] for link in links if link["entry"]["kind"] == kinds.MemberRemoved.kind}
     for link in links:
         entry, data = link["entry"], link["entry"]["data"]
-        if entry["kind"] == kinds.RoleAssigned.kind:
-            people[data["identity"]] = {
-                "name": everyone.get(data["identity"], data["identity"]),
-                "kind": data["identity_kind"],
-            }
-        elif entry["seq"] > 1:
+        if entry["kind"] in NAMING_A_MEMBER:
+            kind = data.get("identity_kind") or people.get(data["identity"], {}).get("kind")
+            people[data["identity"]] = {"name": (link["content"] or {}).get("name", data["identity"]), "kind": kind}
+        elif entry["kind"] not in (*NAMING_THE_CIRCLE, kinds.MemberRemoved.kind):
             who = people.get(entry["actor"], {"name": entry["actor"], "kind": None})
             if why := _out_of_place(entry, header["task"], who, earlier):
                 raise Broken(entry["seq"], why)
             earlier["spec" if entry["kind"] in SPEC_KINDS else entry["kind"]] = entry
             step = {name: entry[name] for name in ("seq", "at", "kind", "actor")}
-            spec_hash = earlier["spec"]["data"]["spec_hash"]
-            yield (
-                step
-                | {"by": who["name"], "spec_hash": spec_hash, "content": link["content"]}
-                | _issued(data, header, everyone)
-            )
+            step |= {"by": who["name"], "spec_hash": earlier["spec"]["data"]["spec_hash"], "content": link["content"]}
+            if (last_name := last_names.get(entry["actor"], who["name"])) != who["name"]:
+                step["renamed_to"] = last_name
+            if entry["actor"] in removed:
+                step["removed"] = True
+            yield step | _issued(data, header, last_names)
 
 
 def _issued(data: Json, header: Json, names: dict[str, str]) -> Json:

@@ -67,6 +67,8 @@ def read_header(lines: Iterable[str]) -> tuple[Json, Iterator[str]]:
         header = loads(next(filled, ""))
         if header["format"] != FORMAT:
             raise Broken(0, f"this version reads format {FORMAT} only; upgrade agent-room")
+        if "decisions_of" in header:
+            return header, filled
         if "task" not in header and (header["size"] < 0 or not header["head"]):
             raise Broken(0, "the size is negative, or the head is missing")
         return header | {"circle": header["circle"]}, filled

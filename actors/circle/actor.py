@@ -143,10 +143,14 @@ class CircleActor:
         if (prepared := await store.prepare(self._db, self._id, orders)) is None:
             raise Refusal(Code.NOT_FOUND, "There is no such circle. Your status lists those that you are in.")
         brakes, tokens = prepared.brakes, {order.principal.token for order in orders if order.principal}
-        if memory is None or (memory.circle.head, memory.commits) != prepared.position:
+        # A new epoch may mean that an agent has another human, which no entry of this circle records.
+        if memory is None or (memory.circle.head, memory.commits, memory.brakes.epoch) != (
+            *prepared.position,
+            brakes.epoch,
+        ):
             [circle] = await store.load_circles(self._db, [self._id])
             memory = Memory(circle, await load_meters(self._db, self._id), prepared.position[1], brakes, tokens)
-        elif memory.brakes.epoch == brakes.epoch:
+        else:
             brakes = replace(brakes, token_ends=memory.brakes.token_ends | brakes.token_ends)
             tokens = tokens | memory.tokens
         return replace(memory, brakes=brakes, tokens=tokens), prepared.receipts

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from actors.store.audit import audit
 from actors.store.database import Sql
+from actors.store.statements import NOTE_MEMBERS_DUE
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest, R, Request
 from bus.contract.results import AnyResult
@@ -20,9 +21,15 @@ class Act:
     by: Principal
     now: datetime
     ended_for: set[str] = field(default_factory=set)  # identities whose tokens it ends; they are told after the commit
+    circles_due: set[str] = field(default_factory=set)  # those that must record a change of a member
+    deleted_circles: set[str] = field(default_factory=set)
 
     async def audit(self, request: AnyRequest, target: str, label: str | None = None) -> None:
         await audit(self.db, self.now, self.by, request, target, label)
+
+    async def tell_circles(self, identities: list[str], *, demoted: bool = False) -> None:
+        """Note that the circles of these identities must record their change. They are told after the commit."""
+        self.circles_due.update(await self.db.column(NOTE_MEMBERS_DUE, identities, demoted))
 
 
 Handler = Callable[[Act, C], Awaitable[R]]

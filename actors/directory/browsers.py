@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import anyio
 
 from actors.directory.acts import Act, handles
-from actors.directory.issuing import LONG_AGO, mint, require_terminal
+from actors.directory.issuing import LONG_AGO, mint
 from actors.store.database import Sql
 from actors.store.statements import ADD_LINK, END_OLDEST_BROWSERS, IDENTITY, REDEEM_LINK, SET_WEBHOOK
 from bus import limits
@@ -23,7 +23,8 @@ LOOKUP_S = 2.0
 
 @handles(MakeLink)
 async def make_link(act: Act, request: MakeLink) -> LinkCode:
-    require_terminal(act.by, "agent-room open")
+    if act.by.browser:  # or a browser could outlive its session
+        raise Refusal(Code.FORBIDDEN, "A browser cannot do this. In a terminal, run: agent-room open")
     code, expires_at = mint(tokens.Prefix.LINK), act.now + timedelta(seconds=limits.LINK_S)
     await act.db.value(ADD_LINK, tokens.fingerprint(code), act.by.token, expires_at, act.now)
     await act.audit(request, act.by.id)

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from actors.directory.acts import Act, handles
-from actors.directory.issuing import LONG_AGO, issue, require_admin, require_terminal, stored_key, take_back
+from actors.directory.issuing import LONG_AGO, find_own, issue, require_admin, require_unstopped, stored_key, take_back
 from actors.store.database import Sql
 from actors.store.statements import (
     ADMINS_OF,
@@ -11,7 +11,6 @@ from actors.store.statements import (
     END_INVITES_FOR,
     END_ORPHANED_WEBHOOK,
     END_TOKENS,
-    IDENTITY_NAMED,
     IS_LASTING,
     PULL_BRAKES,
 )
@@ -28,13 +27,16 @@ async def rotate(act: Act, request: RotateToken) -> NewToken:
     identity = await (
         _locked_out_admin(act.db, request.identity, act.by, act.now)
         if "@" in request.identity
-        else _whose(act.db, request.identity, act.by)
+        else find_own(act.db, act.by, request.identity)
     )
-    if identity["kind"] == Kind.HUMAN:
-        require_terminal(act.by, f"agent-room identity rotate {request.identity}")
+    own = identity["id"] == act.by.id
+    if identity["kind"] == Kind.AGENT:
+        await require_unstopped(act.db, act.by, identity["id"], request.identity)
+    elif act.by.browser or not own:
+        act.by.require_terminal("issue a human's token", f"identity rotate {request.identity}")
     ends_at = None if request.keep_old else await _retire(act, identity["id"], request.grace_s)
     ceiling = act.by.ceiling.intersection(identity["ceiling"] or act.by.ceiling)
-    machine = identity.get("machine")  # so that removing the machine ends the new token too
+    machine = act.by.machine if own else identity.get("machine")  # so that removing the machine ends the new token too
     token, token_id = await issue(act.db, identity["id"], Kind(identity["kind"]), ceiling, machine, by=act.by, key=key)
     await act.audit(request, identity["id"])
     result = NewToken(name=request.identity, id=identity["id"], kind=identity["kind"], token=token, token_id=token_id)
@@ -43,8 +45,9 @@ async def rotate(act: Act, request: RotateToken) -> NewToken:
 
 @handles(FinishRotation)
 async def finish(act: Act, request: FinishRotation) -> FinishedRotation:
-    identity = await _whose(act.db, request.identity, act.by)
-    require_terminal(act.by, f"agent-room identity rotate {request.identity}")
+    identity = await find_own(act.db, act.by, request.identity)
+    if act.by.browser:
+        act.by.require_terminal("finish a rotation", f"identity rotate {request.identity}")
     ends_at = await _retire(act, identity["id"], request.grace_s, keep=request.token_id)
     if not await act.db.value(IS_LASTING, request.token_id, identity["id"]):  # under the lock, so two cannot both pass
         raise Refusal(Code.CONFLICT, "That token has ended, or another rotation has replaced it. Rotate again.")
@@ -53,7 +56,7 @@ async def finish(act: Act, request: FinishRotation) -> FinishedRotation:
 
 @handles(RevokeToken)
 async def revoke(act: Act, request: RevokeToken) -> RevokedTokens:
-    identity = await _whose(act.db, request.identity, act.by)
+    identity = await find_own(act.db, act.by, request.identity)
     ended = await _end(act, identity["id"], LONG_AGO, only=request.token_id)
     if request.token_id and not ended:
         raise Refusal(
@@ -79,17 +82,6 @@ async def _end(act: Act, identity: str, at: datetime, only: str | None = None, k
     await act.db.value(END_INVITES_BY, ended)  # otherwise a stolen token would live on through its invites
     act.ended_for.add(identity)
     return ended
-
-
-async def _whose(db: Sql, name: str, by: Principal) -> Json:
-    """Anyone may end their own tokens, and an admin those of everyone but the owner."""
-    if name != by.name:
-        await require_admin(db, by)
-    if (identity := await db.row(IDENTITY_NAMED, by.tenant, name)) is None:
-        raise Refusal(Code.NOT_FOUND, f"There is no identity {name}. See: agent-room identity list")
-    if identity["owner"] and name != by.name:
-        raise Refusal(Code.FORBIDDEN, "Only the server's owner can end the owner's tokens.")
-    return identity
 
 
 async def _locked_out_admin(db: Sql, name: str, by: Principal, now: datetime) -> Json:

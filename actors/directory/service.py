@@ -2,12 +2,12 @@
 
 import secrets
 import uuid
+from collections.abc import Callable
 from typing import cast
 
-from actors.directory import browsers, machines, sharing
+from actors.directory import browsers, invites, machines, people, sharing
 from actors.directory.acts import ACTS, Act
-from actors.directory.identities import name_taken
-from actors.directory.issuing import issue, require_admin, require_lasting_token
+from actors.directory.issuing import issue, name_taken, require_admin, require_lasting_token
 from actors.rules import roles
 from actors.rules.batch import Batch
 from actors.rules.model.state import Circle
@@ -25,8 +25,11 @@ from actors.store.statements import (
     ADD_TENANT,
     COUNT_CIRCLES,
     FINGERPRINT_STARTING,
+    MACHINE_NAMED,
     OWNER,
     PING,
+    REMOVE_TENANT,
+    THROWAWAYS_DUE,
     TOKEN_HOLDER,
 )
 from bus import limits
@@ -45,6 +48,7 @@ from bus.contract.directory import (
     TokenHolder,
 )
 from bus.contract.machines import RedeemInvite
+from bus.contract.people import GiveUpToken, TakeOver
 from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal
 from bus.system.modules import import_all
@@ -55,10 +59,11 @@ FIRST_TENANT = "default"
 
 
 class Directory:
-    def __init__(self, db: Database, bus: Connection, clock: Clock) -> None:
+    def __init__(self, db: Database, bus: Connection, clock: Clock, forget_circle: Callable[[str], None]) -> None:
         self._db = db
         self._bus = bus
         self._clock = clock
+        self._forget_circle = forget_circle  # outside the database, once it is deleted
 
     async def answer(self, request: AnyRequest, principal: Principal | None) -> AnyResult:
         match request:
@@ -70,7 +75,7 @@ class Directory:
                 return Readiness(ready=bool(await self._db.value(PING)), now=stamp(self._clock()))
             case RedeemInvite():
                 async with self._db.transaction() as db:
-                    tenant, joined = await machines.redeem(db, request, self._clock())
+                    tenant, joined = await invites.redeem(db, request, self._clock())
                 await announce_change(self._bus, tenant)
                 return joined
             case RedeemLink():
@@ -80,26 +85,43 @@ class Directory:
         (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
         if isinstance(request, CreateCircle):
             return await self._create_circle(request, by)
+        if isinstance(request, TakeOver):
+            return await people.take_over(self._db, self._bus, request, by, self._clock())
         if isinstance(request, sharing.SharingRequest):
             await require_lasting_token(self._db, by)
             return await sharing.answer(self._db, self._bus, request, by, self._clock())
         if isinstance(request, SetWebhook) and request.url:  # before the transaction, since this asks the DNS
             await browsers.require_callable(self._db, request.url, by)
+        return await self._change(request, by)
+
+    async def _change(self, request: AnyRequest, by: Principal) -> AnyResult:
         async with self._db.transaction() as db:
-            if not (isinstance(request, RevokeToken) and request.token_id == by.token):  # any token can sign out
+            signs_out = isinstance(request, RevokeToken) and request.token_id == by.token
+            if not (signs_out or isinstance(request, GiveUpToken)):  # any token can end itself
                 await require_lasting_token(db, by)
             result = await ACTS[type(request)](act := Act(db, by, self._clock()), request)
         for identity in act.ended_for:
             await announce_ended_token(self._bus, by.tenant, identity)
+        for circle in act.deleted_circles:
+            self._forget_circle(circle)
+        told = await people.tell_circles(self._db, self._bus, act.circles_due) if act.circles_due else 0
         await announce_change(self._bus, by.tenant)
-        return result
+        return {**result, "circles_pending": len(act.circles_due) - told} if "circles_pending" in result else result
+
+    async def finish_up(self) -> None:
+        """What a request left undone: circles that have yet to record a change, and a throwaway tenant."""
+        await people.tell_circles(self._db, self._bus)
+        if tenant := await self._db.value(THROWAWAYS_DUE, self._clock()):
+            for circle in await self._db.column(REMOVE_TENANT, tenant):
+                self._forget_circle(circle)
+            await announce_change(self._bus, None)
 
     async def found_server(self, name: str) -> str | None:
         """On a new server, make the first tenant and its owner, and return the owner's token. No door offers this."""
         async with self._db.transaction() as db:
-            if (tenant := await db.value(ADD_TENANT, FIRST_TENANT)) is None:
+            if (tenant := await db.value(ADD_TENANT, FIRST_TENANT, None)) is None:
                 return None
-            owner = await db.value(ADD_IDENTITY, tenant, name, Kind.HUMAN, True, True)
+            owner = await db.value(ADD_IDENTITY, tenant, name, Kind.HUMAN, True, True, None)
             return (await issue(db, owner, Kind.HUMAN))[0]
 
     async def sign_in_owner(self) -> str:
@@ -109,7 +131,9 @@ class Directory:
     async def enrol_own_machine(self, label: str) -> str:
         """A sensor's token in the owner's tenant, for the machine that runs the server. No door offers this."""
         [owner] = await self._db.rows(OWNER)
-        return (await machines.enrol(self._db, owner["tenant"], label, self._clock()))[1]
+        machine = await self._db.row(MACHINE_NAMED, owner["tenant"], label)
+        human = machine["human"] if machine else owner["id"]
+        return (await machines.enrol(self._db, owner["tenant"], label, human, self._clock()))[1]
 
     async def issued(self, token: str) -> bool:
         """Whether this room issued the token, even if it has ended since."""

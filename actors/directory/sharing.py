@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from actors.directory.issuing import require_admin, require_terminal
+from actors.directory.issuing import require_admin
 from actors.rules.model import rights
 from actors.rules.model.seats import Seat
 from actors.runtime.announce import announce_change
 from actors.store.audit import audit
 from actors.store.database import Database
-from actors.store.statements import END_OFFER, IDENTITY, OFFER_SHARE, SEATS, SHARES
+from actors.store.statements import END_OFFER, IDENTITY, IS_THROWAWAY, OFFER_SHARE, SEATS, SHARES
 from bus.access.addressing import choose_circle
 from bus.access.identity import Principal, Right
 from bus.contract.sharing import AcceptShare, DeclineShare, EndShare, OfferShare, Share, SharingNow, Unshare
@@ -22,6 +22,8 @@ SharingRequest = OfferShare | AcceptShare | DeclineShare | EndShare
 
 async def answer(db: Database, bus: Connection, request: SharingRequest, by: Principal, now: datetime) -> SharingNow:
     await require_admin(db, by)
+    if await db.value(IS_THROWAWAY, by.tenant):
+        raise Refusal(Code.FORBIDDEN, "This tenant will be deleted, so it cannot share a circle.")
     if isinstance(request, OfferShare):
         circle, result = await _offer(db, request, by)
     else:
@@ -42,7 +44,7 @@ async def answer(db: Database, bus: Connection, request: SharingRequest, by: Pri
 
 
 async def _offer(db: Database, request: OfferShare, by: Principal) -> tuple[str, SharingNow]:
-    require_terminal(by, f"agent-room share offer {request.circle} {request.partner}")
+    by.require_terminal("offer a circle", f"share offer {request.circle} {request.partner}")
     seats = {row["id"]: Seat.from_row(row) for row in await db.rows(SEATS, by.id)}
     seat = seats[choose_circle({id_: seat.name for id_, seat in seats.items()}, request.circle)]
     rights.require(Right.MANAGE, by, seat.roles)

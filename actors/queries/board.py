@@ -6,8 +6,9 @@ from actors.queries import tasks
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
 from actors.rules.model import sides
+from actors.rules.model.lookup import Lookup
 from actors.rules.model.state import Circle, Task
-from actors.rules.model.turn import Lookup, Turn
+from actors.rules.model.turn import Turn
 from actors.rules.tasks import duties
 from actors.rules.tasks.lifecycle import Action, begin
 from actors.store.circles import load_words
@@ -68,7 +69,7 @@ async def get_task_in_context(reader: Reader, query: GetTaskInContext) -> TaskIn
         "last_try": task.rejections + 1 >= limits.REJECTIONS or circle.closed,
         "predecessors": await _lines(reader, circle, [circle.tasks[id_] for id_ in task.depends_on if task.open]),
         "dependants": await _lines(reader, circle, circle.dependants(task)),
-        "agents": _assignable(circle),
+        "agents": _assignable(circle, None if circle.may(reader.me.id, Right.APPROVE) else reader.me.id),
         "may": _allowed(reader, circle, task, result["spec"]),
     }
 
@@ -104,8 +105,11 @@ def _first_suggested(circle: Circle, task: Task) -> str | None:
     return member.name if member else None
 
 
-def _assignable(circle: Circle) -> list[str]:
-    return sorted(circle.members[id_].name for id_ in circle.agents_who_may(Right.CLAIM))
+def _assignable(circle: Circle, sponsor: str | None = None) -> list[str]:
+    """A sponsor assigns only to her own agents."""
+    able = circle.agents_who_may(Right.CLAIM)
+    own = [id_ for id_ in able if sponsor and circle.sponsor_of(id_) == sponsor]
+    return sorted(circle.members[id_].name for id_ in own or able)
 
 
 async def _lines(reader: Reader, circle: Circle, related: list[Task]) -> list[RelatedTask]:

@@ -1,14 +1,11 @@
-"""Reading the brakes: switches, quarantine, quota left and the audit list."""
+"""Reading the brakes: switches, quarantine and quota left."""
 
 from dataclasses import replace
 from datetime import timedelta
 
-from actors.directory.issuing import require_admin
-from actors.queries.history import told
-from actors.queries.pages import fit, page, rows_as, total_of
+from actors.queries.pages import page, rows_as, total_of
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
-from actors.queries.sentences import audit_in_words, subject_of
 from actors.rules.guards.secret_scan import mask
 from actors.rules.model import rights
 from actors.rules.model.allowances import Charge, for_a_post, for_a_write
@@ -17,21 +14,11 @@ from actors.rules.model.meters import CIRCLE, UNUSED, millis
 from actors.rules.model.seats import Seat
 from actors.store.guardrails import METER, load_meters
 from actors.store.search_terms import text_of
-from actors.store.statements import (
-    AUDIT_PAGE,
-    CIRCLES_WITH_CLAIMS,
-    IDENTITY,
-    METERS_OF,
-    QUARANTINE_OF_TENANT,
-    SWITCH_PAGE,
-)
+from actors.store.statements import CIRCLES_WITH_CLAIMS, IDENTITY, METERS_OF, QUARANTINE_OF_TENANT, SWITCH_PAGE
 from bus import limits
 from bus.access.identity import Kind, Principal, Right
 from bus.contract.guardrails import (
-    AuditLine,
-    AuditList,
     HeldContent,
-    ListAudit,
     ListQuarantine,
     ListQuotas,
     ListSwitches,
@@ -65,7 +52,8 @@ async def standing(reader: Reader, _: Standing) -> StopState:
         claims = await reader.db.column(CIRCLES_WITH_CLAIMS, reader.me.tenant, reader.me.id, None)
         if len(stopped) == len(reader.seats) or set(claims) & set(stopped):
             return _halted(reader.brakes.stop(reader.me, stopped[0]))
-    return {"stopped": False}
+    [me] = await reader.db.rows(IDENTITY, reader.me.id)
+    return {"stopped": False, "names": [me["name"], *me["former_names"]]} if me["former_names"] else {"stopped": False}
 
 
 def _halted(switch: Switch | None) -> StopState:
@@ -89,10 +77,12 @@ async def list_quarantine(reader: Reader, query: ListQuarantine) -> QuarantineLi
     return {"quarantine": shown, **paged, "trust": UNTRUSTED}
 
 
-async def quarantined(reader: Reader, among: list[str], offset: int, most: int) -> tuple[list[HeldContent], int]:
+async def quarantined(
+    reader: Reader, among: list[str], offset: int, most: int, authors: list[str] | None = None
+) -> tuple[list[HeldContent], int]:
     """What waits in those of these circles that the caller moderates, masked; and how much there is in all."""
     moderated = [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among]
-    rows = await reader.db.rows(QUARANTINE_OF_TENANT, moderated, reader.me.tenant, offset, most)
+    rows = await reader.db.rows(QUARANTINE_OF_TENANT, moderated, reader.me.tenant, offset, most, authors)
     return [_masked(row, loads(row["entry"])) for row in rows], total_of(rows)
 
 
@@ -131,31 +121,6 @@ def _charges(reader: Reader, seat: Seat, agent: Principal) -> list[Charge]:
         *for_a_post(reader.quotas, seat.policy, agent, found=seat.found),
         *for_a_write(reader.quotas, seat.policy, agent),
     ]
-
-
-@answers(ListAudit)
-async def list_audit(reader: Reader, query: ListAudit) -> AuditList:
-    await require_admin(reader.db, reader.me)
-    [me] = await reader.db.rows(IDENTITY, reader.me.id)
-    cursor = int(query.cursor) if query.cursor else None
-    rows = await reader.db.rows(AUDIT_PAGE, reader.me.tenant, me["owner"], query.identity, cursor, query.limit + 1)
-    ids = [row.pop("id") for row in rows]
-    shown = fit(await _in_words(reader, rows[: query.limit]))
-    return {"audit": shown, "next": str(ids[len(shown) - 1]) if len(shown) < len(rows) else None}
-
-
-async def _in_words(reader: Reader, rows: list[Json]) -> list[AuditLine]:
-    """A row that points at an entry has that entry's sentence, for an admin who may read its circle."""
-    places, said = [(row.pop("target_id"), row["seq"]) for row in rows], {}
-    for circle in {circle for circle, seq in places if seq} & set(reader.circles_with(Right.READ)):
-        for line in await told(reader, circle, [seq for id_, seq in places if seq and id_ == circle]):
-            said[circle, line["seq"]] = f"{line['says']}, in {reader.seats[circle].name}"
-    lines = [
-        {name: value for name, value in row.items() if name != "label"}
-        | {"who": subject_of(row["identity"]), "says": said.get(place) or audit_in_words(row)}
-        for row, place in zip(rows, places, strict=True)
-    ]
-    return rows_as(AuditLine, lines)
 
 
 def _masked(row: Json, entry: Json) -> HeldContent:

@@ -24,7 +24,14 @@ from bus.wire import Json, loads
 
 TOPICS = {
     Topic.POSTS: (kinds.Posted,),
-    Topic.DECISIONS: (kinds.Decision, kinds.DelegationDeclined, kinds.TensionDropped, kinds.ContentErased),
+    Topic.DECISIONS: (
+        kinds.Decision,
+        kinds.DelegationDeclined,
+        kinds.TensionDropped,
+        kinds.ContentErased,
+        kinds.MemberRemoved,
+        kinds.CircleArchived,
+    ),
     Topic.TASKS: (kinds.TaskFact,),
     Topic.REFUSALS: (kinds.ActionRefused, kinds.ActionsRefused, kinds.AttemptRefused, kinds.LoopDetected),
 }

@@ -20,6 +20,9 @@ async def inbox(reader: Reader, query: Inbox) -> InboxPage:
     cursor = str(rows[len(shown) - 1]["position"]) if len(shown) < len(rows) else None
     notice = f"Your inbox was full, and lost its oldest pointers. Read the log, then dismiss the id `{DROPPED}`."
     result = InboxPage(pointers=shown, total=counts["total"], dropped=counts["dropped"], next=cursor)
+    if shown and len(reader.seats) > 1:
+        ids = [id_ for pointer in shown if (id_ := pointer["circle"]) in reader.seats]
+        result["circles"] = {id_: reader.seats[id_].name for id_ in list(dict.fromkeys(ids))[: limits.NAMED_IN_INBOX]}
     return result | {"notice": notice} if counts["dropped"] else result
 
 

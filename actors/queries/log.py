@@ -40,7 +40,8 @@ async def read(reader: Reader, query: Read) -> LogPage:
     seqs = await select(reader, seat, query, backwards)
     entries = fit(await messages(reader, await reader.db.rows(ENTRIES_AT, seat.id, seqs[: query.limit])))
     paging = paging_of(entries, len(seqs), backwards)
-    return {"entries": entries[::-1] if backwards else entries, **paging, "head": seat.head}
+    page = cast(LogPage, {"entries": entries[::-1] if backwards else entries, **paging, "head": seat.head})
+    return page | {"circle": seat.name} if reader.usual else page
 
 
 def reads_backwards(query: Reading[AnyResult]) -> bool:
@@ -60,7 +61,8 @@ async def get_message(reader: Reader, query: GetMessage) -> OneMessage:
     seat = reader.seat(query.circle)
     if not (found := await messages(reader, await reader.db.rows(ENTRIES_AT, seat.id, [query.seq]))):
         raise _no_such_seq(seat)
-    return {**found[0], "trust": UNTRUSTED}
+    result: OneMessage = {**found[0], "trust": UNTRUSTED}
+    return result | {"circle": seat.name} if reader.usual else result
 
 
 @answers(News)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Literal
 
-from actors.directory.issuing import require_admin
+from actors.directory.issuing import is_admin
 from actors.queries.pages import page, rows_as, total_of
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
@@ -44,11 +44,17 @@ async def members(reader: Reader, query: Members) -> MemberList:
     circle, offset = await reader.circle(query.circle), int(query.cursor or 0)
     listed = sorted(circle.members.values(), key=lambda member: member.name)[offset : offset + limits.PAGE_ITEMS]
     listeners = await who_listens(reader.bus, circle, (member.id for member in listed))
+    # A guest is not told the name of a human who is neither a member nor of the guest's own tenant.
+    known = [
+        each.human for each in listed if each.human in circle.members or circle.tenant_of(each.id) == reader.me.tenant
+    ]
+    humans = await reader.names(known)
     claims = Counter(task.assignee for task in circle.open_tasks() if task.state is State.CLAIMED)
     lines: list[MemberLine] = [
         {
             "name": member.name,
             "kind": member.kind,
+            "human": humans.of(member.human, circle.id),
             "roles": [role.name for role in circle.roles_of(member.id)],
             "state": _state(reader, circle.id, member, claims[member.id]),
             "listening": member.id in listeners,
@@ -83,11 +89,16 @@ async def list_roles(reader: Reader, query: ListRoles) -> RoleList:
 @answers(ListCircles)
 async def list_circles(reader: Reader, query: ListCircles) -> CircleList:
     offset = int(query.cursor or 0)
-    seats = list(reader.seats.values())[offset : offset + limits.PAGE_ITEMS]
+    listed = [seat for seat in reader.seats.values() if query.archived or not seat.archived]
+    seats = listed[offset : offset + limits.PAGE_ITEMS]
     counts = {row.pop("id"): row for row in await reader.db.rows(CIRCLE_COUNTS, [seat.id for seat in seats])}
     lines: list[CircleLine] = [
         {
-            **reader.own_circle(seat),
+            "name": seat.name,
+            "id": seat.id,
+            "roles": [role.name for role in seat.roles],
+            "rights": sorted(reader.rights(seat)),
+            **seat.marks,
             "members": counts[seat.id]["members"],
             "agents": counts[seat.id]["agents"],
             "open_tasks": counts[seat.id]["open_tasks"],
@@ -96,21 +107,25 @@ async def list_circles(reader: Reader, query: ListCircles) -> CircleList:
         }
         for seat in seats
     ]
-    shown, paged = page(lines, offset, len(reader.seats))
+    shown, paged = page(lines, offset, len(listed))
     return {"circles": shown, **paged}
 
 
 @answers(ListIdentities)
 async def list_identities(reader: Reader, query: ListIdentities) -> IdentityList:
-    await require_admin(reader.db, reader.me)
-    offset = int(query.cursor or 0)
-    rows = await reader.db.rows(IDENTITY_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS, reader.now)
+    offset, whose = int(query.cursor or 0), await _only_own(reader)
+    rows = await reader.db.rows(IDENTITY_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS, reader.now, whose)
     total, shared = total_of(rows), defaultdict(list)
     for row in await reader.db.rows(MEMBERSHIPS, [row["id"] for row in rows], list(reader.seats)):
         shared[row["identity"]].append(reader.seats[row["circle"]].name)
     lines = [row | {"circles": sorted(shared[row["id"]])[: limits.LISTED_CIRCLES]} for row in rows]
     shown, paged = page(rows_as(IdentityLine, lines), offset, total)
     return {"identities": shown, **paged}
+
+
+async def _only_own(reader: Reader) -> str | None:
+    """The human whose agents and machines are listed; None for an admin, who sees everyone's."""
+    return None if await is_admin(reader.db, reader.me) else reader.me.id
 
 
 @answers(ListTenants)
@@ -124,9 +139,8 @@ async def list_tenants(reader: Reader, query: ListTenants) -> TenantList:
 
 @answers(ListMachines)
 async def list_machines(reader: Reader, query: ListMachines) -> MachineList:
-    await require_admin(reader.db, reader.me)
     offset = int(query.cursor or 0)
-    rows = await reader.db.rows(MACHINE_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS)
+    rows = await reader.db.rows(MACHINE_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS, await _only_own(reader))
     shown, paged = page(rows_as(MachineLine, rows), offset, total_of(rows))
     return {"machines": shown, **paged}
 
@@ -142,11 +156,15 @@ async def account(reader: Reader, _: Account) -> OwnAccount:
 
 @answers(FindPingTarget)
 async def ping_target(reader: Reader, query: FindPingTarget) -> PingTarget:
-    """What the door needs to ping an agent. You can ping yourself and those you share a circle with; an admin, all."""
+    """What the door needs to ping an agent. It must be you, yours or in a circle of yours, unless you are an admin."""
     [me] = await reader.db.rows(IDENTITY, reader.me.id)
     agent = await reader.db.row(IDENTITY_NAMED, reader.me.tenant, query.identity)
     shared = await reader.db.rows(MEMBERSHIPS, [agent["id"]], list(reader.seats)) if agent else []
-    if not agent or agent["kind"] != Kind.AGENT or not (shared or me["admin"] or agent["id"] == reader.me.id):
+    if (
+        not agent
+        or agent["kind"] != Kind.AGENT
+        or not (shared or me["admin"] or reader.me.id in (agent["id"], agent["human"]))
+    ):
         raise Refusal(Code.NOT_FOUND, f"There is no agent {query.identity}. See: agent-room circle members")
     circles = {row["circle"]: reader.seats[row["circle"]].name for row in shared}
     running = {id_: name for id_, name in circles.items() if not reader.brakes.touch(agent["id"], [id_])}

@@ -18,6 +18,7 @@ from bus.contract.circles import OwnCircle
 from bus.transport.connection import Connection
 from bus.wire import Json
 
+WHILE_ARCHIVED = frozenset({Right.READ, Right.MODERATE, Right.MANAGE})
 FORMER_GUEST = "(a former guest)"
 
 
@@ -47,6 +48,7 @@ class Reader:
     seats: dict[str, Seat]  # by circle id, in order of name
     brakes: Brakes
     quotas: Quotas
+    usual: str | None = None  # the circle that is meant if none is named
 
     @property
     def stopped(self) -> list[str]:
@@ -58,17 +60,30 @@ class Reader:
         if shares := {id_: seat.reads_from for id_, seat in self.seats.items() if seat.reads_from}:
             await self.db.value(READ_AS_GUEST, shares)
 
+    async def looking_into(self, circles: dict[str, str]) -> "Reader":
+        """A reader that can also name those who acted in these circles, given by id, but gets none of their words."""
+        shares = {id_: seat.reads_from for id_, seat in self.seats.items()} | dict.fromkeys(circles, 2**53)
+        await self.db.value(READ_AS_GUEST, shares)
+        outside = {id_: Seat.outside(id_, name, self.me.tenant) for id_, name in circles.items()}
+        return replace(self, seats=outside | self.seats)
+
     def rights(self, seat: Seat) -> frozenset[Right]:
-        return frozenset() if self.brakes.stop(self.me, seat.id) else rights.effective(self.me, seat.roles)
+        granted = frozenset() if self.brakes.stop(self.me, seat.id) else rights.effective(self.me, seat.roles)
+        return granted & WHILE_ARCHIVED if seat.archived else granted
 
     def own_circle(self, seat: Seat) -> OwnCircle:
         roles = [role.name for role in seat.roles]
         circle = OwnCircle(name=seat.name, id=seat.id, roles=roles, rights=sorted(self.rights(seat)))
         return {**circle, **seat.marks}
 
+    def choose(self, wanted: str | None) -> str:
+        """An archived circle is meant only if it is named, or is all that the caller has."""
+        names = {id_: seat.name for id_, seat in self.seats.items() if wanted or not seat.archived}
+        return choose_circle(names or {id_: seat.name for id_, seat in self.seats.items()}, wanted or self.usual)
+
     def seat(self, wanted: str | None) -> Seat:
         """The one circle meant, if the caller may read it."""
-        seat = self.seats[choose_circle({id_: seat.name for id_, seat in self.seats.items()}, wanted)]
+        seat = self.seats[self.choose(wanted)]
         self.brakes.require_running(self.me, seat.id)
         rights.require(Right.READ, self.me, seat.roles)
         return seat

@@ -7,7 +7,7 @@ from actors.queries.pages import fit
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
 from actors.store.circles import id_range
-from actors.store.search_terms import terms_of, text_of
+from actors.store.search_terms import HASH, SHORT_HASH, terms_of, text_of
 from actors.store.statements import ENTRIES_AT, SEARCH, SEARCH_FROM_THE_END, SPECS_BETWEEN
 from bus import limits
 from bus.contract.posts import LogMessage, LogPage, Read, Reading
@@ -45,7 +45,9 @@ async def find(reader: Reader, query: Reading[AnyResult], most: int) -> list[Jso
         raise Refusal(Code.INVALID, "`query` has no letter or digit. Search for a word, a ticket or a file's name.")
     among = reader.readable(query.circle)
     seqs = (query.after or 0, LAST_SEQ if query.before is None else query.before)
-    wanted = (among, terms, chain_kind(query.kind), *seqs, most, _phrases(typed))
+    hashes = [word for word in typed.lower().split() if len(word) > SHORT_HASH and HASH.fullmatch(word)]
+    terms = [term for term in terms if term not in hashes]  # the index has their starts, and patterns check the rest
+    wanted = (among, terms, chain_kind(query.kind), *seqs, most, _phrases(typed) + hashes)
     hits = await reader.db.rows(SEARCH, *wanted, RARE_HITS)
     if hits and hits[0]["hits"] == RARE_HITS:
         hits = await reader.db.rows(SEARCH_FROM_THE_END, *wanted)

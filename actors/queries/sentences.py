@@ -80,6 +80,9 @@ def _artifact(fact: kinds.ArtifactPut, c: Context) -> str:
 SENTENCES: dict[type[kinds.Fact], Callable[[Any, Context], str]] = {
     kinds.CircleCreated: lambda f, c: "opened this room" if f.found else "made this circle",
     kinds.CircleClosed: lambda f, c: f"closed this room, since pull request {f.pull} was merged",
+    kinds.CircleRenamed: lambda f, c: f"renamed this circle to {c.words.get('name', 'another name')}",
+    kinds.CircleArchived: lambda f, c: "archived this circle" if f.archived else "took this circle out of the archive",
+    kinds.CircleTakenOver: lambda f, c: "took this circle over as an admin, since it had no Lead Link left",
     kinds.CircleRestored: lambda f, c: "restored this circle from a backup that ends here",
     kinds.CircleShared: lambda f, c: f"accepted the offer of {c.name(f.offered_by)} to share this circle",
     kinds.CircleUnshared: lambda f, c: "ended the sharing of this circle",
@@ -88,6 +91,8 @@ SENTENCES: dict[type[kinds.Fact], Callable[[Any, Context], str]] = {
     kinds.RoleEnded: lambda f, c: f"ended the role {c.role}",
     kinds.RoleAssigned: _assigned,
     kinds.RoleUnassigned: _unassigned,
+    kinds.MemberRenamed: lambda f, c: f"noted that a member is now called {c.words.get('name') or c.name(f.identity)}",
+    kinds.MemberRemoved: lambda f, c: f"noted that {c.name(f.by)} removed {c.name(f.identity)}",
     kinds.Asked: _posted("asked", ""),
     kinds.Answered: _posted("answered", "and told"),
     kinds.HandedOff: _posted("handed work"),
@@ -152,6 +157,13 @@ REFUSED = {
 AUDITED = {
     "create_tenant": "made the tenant {target}",
     "set_tenant": "set who may join the found rooms of {target} to {label}",
+    "rename_tenant": "renamed the tenant {label}, which is now {target}",
+    "remove_tenant": "deleted the tenant {target}",
+    "invite_human": "invited {target}",
+    "set_identity": "changed {target}: {label}",
+    "remove_identity": "removed {target}",
+    "give_up_token": "ran `uninstall --all`, which ended a token of {target}",
+    "take_over": "took over the circle {target}",
     "create_identity": "made the identity {target}",
     "create_circle": "made the circle {target}",
     "invite_machine": "made an invite for {target}",
@@ -179,6 +191,8 @@ AUDITED = {
     "stop_server": "stopped the server",
     "resume_server": "resumed the server",
     **dict.fromkeys(("role.assigned", "role.unassigned", "role.defined", "role.ended"), "changed a role in {target}"),
+    "circle.renamed": "renamed a circle, which is now {target}",
+    "circle.archived": "archived {target}, or opened it again",
     "circle.set": "changed a setting of {target}",
 }
 

@@ -1,7 +1,10 @@
 """Answering a query: the snapshot, the brakes and the caller's circles, which every answer starts from."""
 
+from dataclasses import replace
+
 from actors.queries.reader import Reader
 from actors.queries.registry import ANSWERS
+from actors.queries.usual import usual_circle
 from actors.rules.model.allowances import Quotas
 from actors.rules.model.seats import Seat
 from actors.runtime.clock import Clock
@@ -10,7 +13,7 @@ from actors.store.database import Database
 from actors.store.guardrails import load_brakes
 from actors.store.statements import SEATS
 from bus.access.identity import Principal
-from bus.contract.base import AnyRequest
+from bus.contract.base import AnyRequest, CircleQuery
 from bus.contract.guardrails import Standing
 from bus.contract.inbox import OpenPointers
 from bus.contract.results import AnyResult
@@ -37,6 +40,8 @@ class Queries:
             seats = {row["id"]: Seat.from_row(row) for row in await db.rows(SEATS, me.id)}
             reader = Reader(db, self._bus, me, now, seats, brakes, self._quotas)
             await reader.keep_to_its_shares()
+            if isinstance(query, CircleQuery) and query.circle is None and len(seats) > 1:
+                reader = replace(reader, usual=await usual_circle(reader, query.cited_seq()))
             return await ANSWERS[type(query)](reader, query)
 
 

@@ -9,7 +9,9 @@ from actors.queries.pages import PAGE_CHARS, fit, total_of
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
 from actors.queries.tasks import summaries
+from actors.queries.usual import present_rooms
 from actors.rules.model import sides
+from actors.rules.model.seats import Seat
 from actors.rules.model.state import Circle, Task
 from actors.rules.tasks.duties import duties
 from actors.store.circles import load_words
@@ -41,14 +43,15 @@ async def status(reader: Reader, _: Status) -> OwnStatus:
         for name, mine in _my_tasks(reader.me.id, await reader.circles_at_work(readable)).items()
     }
     reserved = await reservations.live(reader, readable, mine=True)
+    active = [seat for seat in reader.seats.values() if not seat.archived]
     [identity] = await reader.db.rows(IDENTITY, reader.me.id)
     [counts] = await reader.db.rows(INBOX_COUNTS, reader.me.id, reader.stopped)
     result: OwnStatus = {
-        "name": reader.me.name,
+        "name": identity["name"],
         "kind": reader.me.kind,
         "tenant": identity["tenant"],
         "now": stamp(reader.now),
-        "circles": listed("circles", await _circles(reader), len(reader.seats)),
+        "circles": listed("circles", await _circles(reader, active[: limits.PAGE_ITEMS]), len(active)),
         "open_asks": listed("open_asks", *await _open_asks(reader, readable)),
         "claims": tasks["claims"],
         "assigned": tasks["assigned"],
@@ -58,6 +61,8 @@ async def status(reader: Reader, _: Status) -> OwnStatus:
         "pointers": counts["total"],
         "trust": UNTRUSTED,
     }
+    if identity["human"]:
+        result["human"] = identity["human"]
     if identity["admin"]:
         result["admin"] = True
     if identity["owner"]:
@@ -74,15 +79,22 @@ def preview(words: Mapping[str, Any] | None) -> str | None:
     return body if len(body) <= limits.PREVIEW_CHARS else body[: limits.PREVIEW_CHARS - 1] + "…"
 
 
-async def _circles(reader: Reader) -> list[OwnCircle]:
-    seats, stopped = list(reader.seats.values())[: limits.PAGE_ITEMS], reader.stopped
-    quotas = await quota_left(reader, seats) if reader.me.kind is Kind.AGENT else {}
-    circles = [reader.own_circle(seat) for seat in seats]
+async def _circles(reader: Reader, seats: list[Seat]) -> list[OwnCircle]:
+    if reader.me.kind is not Kind.AGENT:
+        return [reader.own_circle(seat) for seat in seats]
+    quotas, present, stopped = await quota_left(reader, seats), await present_rooms(reader), reader.stopped
+    circles = [reader.own_circle(seat) for seat in sorted(seats, key=lambda seat: seat.found)]
+    rights, quota = None, None
     for circle in circles:
+        if circle["id"] == present.get("ticket"):
+            circle["present"] = True
         if circle["id"] in stopped:
             circle["stopped"] = True
-        elif quotas:
-            circle["quota_left"] = quotas[circle["id"]]
+        elif quotas[circle["id"]] != quota:
+            circle["quota_left"] = quota = quotas[circle["id"]]
+        if circle["rights"] == rights:
+            del circle["rights"]
+        rights = circle.get("rights", rights)
     return circles
 
 

@@ -24,14 +24,12 @@ from bus.contract.tasks import (
     GetTaskInContext,
     Holdup,
     ListTasks,
-    LocateTask,
     SpecAtSeq,
     State,
     TaskInFull,
     TaskLine,
     TaskList,
     TaskNote,
-    TaskPlace,
     TaskSpec,
     TaskStep,
 )
@@ -39,12 +37,6 @@ from bus.wire import Json, stamp
 
 PARTIES = ("proposer", "requester", "assignee", "reviewer", "delegate", "endorser", "endorsed_for")
 NOTED = {kind for kind, fact in kinds.KINDS.items() if fact.words is Note}
-
-
-@answers(LocateTask)
-async def locate_task(reader: Reader, query: LocateTask) -> TaskPlace:
-    circle, _ = await find_task(reader, list(reader.seats), query.task)
-    return {"circle": circle}
 
 
 @answers(ListTasks)
@@ -81,7 +73,7 @@ async def load_task(reader: Reader, query: GetTask | GetTaskInContext) -> tuple[
 
 async def in_full(reader: Reader, circle: Circle, task: Task) -> TaskInFull:
     circle_id = circle.id
-    names = await reader.names(getattr(task, party) for party in PARTIES)
+    names = await reader.names([*task.suggested, *(getattr(task, party) for party in PARTIES)])
     words = await load_words(reader.db, [(circle_id, task.spec_seq), (circle_id, task.submission or 0)])
     rows = await reader.db.rows(TASK_HISTORY, task.id, limits.TASK_STEPS)
     steps = (await messages(reader, rows))[::-1]
@@ -108,6 +100,9 @@ async def in_full(reader: Reader, circle: Circle, task: Task) -> TaskInFull:
         "trust": UNTRUSTED,
     }
     result = {**result, **_holdup(circle, task)}
+    suggested = [names.of(id_, circle_id) or "" for id_ in task.suggested]
+    if result["spec"] and result["spec"]["suggested"] != suggested:
+        result["suggested_now"] = suggested
     if task.delegate:
         result["delegate"] = names.of(task.delegate, circle_id)
     if task.endorser and task.state is State.PROPOSED:

@@ -14,10 +14,13 @@ from actors.rules.model.state import Circle, Task
 from actors.rules.tasks.duties import duties, lost_predecessors
 from actors.store.circles import load_circles, load_words
 from actors.store.statements import (
+    AGENTS_OF,
     ASKS_WAITING_FOR,
     ATTEMPTS_POINTED_AT,
     CIRCLES_WITH_TENSIONS,
     FAULTS_IN,
+    LEADERLESS_CIRCLES,
+    LEAVINGS_POINTED_AT,
     LOOPS_POINTED_AT,
     OFFERS_TO,
     POSTS_TO_READ,
@@ -26,19 +29,24 @@ from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.inbox import Group, HumanQueue, QueueItem, Waiting
 from bus.contract.results import UNTRUSTED
-from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
+from bus.pointers import ADOPTION, BROKEN, LEADERLESS, OFFER, Reason
 from bus.refusals import Tried
 from bus.wire import Json, stamp
 
-STANDING_STILL = (BROKEN, Reason.ASK, Reason.LOOP, Reason.QUARANTINE)
+UNSEATED = (OFFER, LEADERLESS)  # the human has no role in such an item's circle
+LEFT_TEXT = "This member was removed. What you waited for is now with a Lead Link."
+STANDING_STILL = (BROKEN, LEADERLESS, Reason.ASK, Reason.LOOP, Reason.QUARANTINE)
 BLOCKING = (*STANDING_STILL, Reason.TERMINAL_OK, Reason.STRANDED, Reason.DELEGATION)
-TO_READ = (Reason.NOTE, Reason.HANDOFF, Reason.ANSWER)
+TO_READ = (Reason.NOTE, Reason.HANDOFF, Reason.ANSWER, Reason.LEFT)
+
+
+Agents = list[str] | None  # the only ones wanted
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
     what: str
-    circle: str  # this and the next are ids, or in an offer names
+    circle: str  # this and the next are ids, or names if the human has no role there
     who: tuple[str, ...]
     since: datetime
     seq: int  # of the entry whose words say what it is about
@@ -48,6 +56,7 @@ class Item:
     pointers: tuple[str, ...] = ()  # if it only tells something: dismissing these clears it
     version: str | None = None  # of an item that can change while it waits
     keeps: tuple[str, ...] | None = None  # of a task that lost predecessors: its other ones
+    worker: str | None = None  # of a task
 
     @property
     def group(self) -> Group:
@@ -60,13 +69,16 @@ class Item:
 async def waiting(reader: Reader, query: Waiting) -> HumanQueue:
     offset = int(query.cursor or 0)
     most = offset + query.limit
-    offers, all_offers = ([], 0) if query.circle else await _offers(reader, most)
-    among = reader.circles_with(Right.READ) if offers else reader.readable(query.circle)
-    asks, all_asks = await _asks(reader, among, most)
-    held, all_held = await _quarantine(reader, among, most)
-    posts, all_posts = await _posts(reader, among, most)
-    rest = await _tasks(reader, among) + await _loops(reader, among) + await _faults(reader, among)
-    rest += await _proposals(reader, among) + await _attempts(reader, among)
+    mine: Agents = await reader.db.column(AGENTS_OF, reader.me.id) if query.mine else None
+    as_admin = not (query.circle or query.mine) and Right.MANAGE in reader.me.ceiling
+    offers, all_offers = await _offers(reader, most) if as_admin else ([], 0)
+    rest = await _leaderless(reader) if as_admin else []
+    among = reader.circles_with(Right.READ) if offers or rest else reader.readable(query.circle)
+    asks, all_asks = await _asks(reader, among, most, mine)
+    held, all_held = await _quarantine(reader, among, most, mine)
+    posts, all_posts = await _posts(reader, among, most, mine)
+    for source in (_tasks, _loops, _faults, _proposals, _attempts, _leavings):
+        rest += [item for item in await source(reader, among) if mine is None or {item.worker, *item.who} & {*mine}]
     counts = Counter({Group.BLOCKED: all_asks + all_held, Group.DECIDE: all_offers, Group.READ: all_posts})
     counts.update(item.group for item in rest)
     items = [item for item in offers + asks + held + posts + rest if query.group in (None, item.group)]
@@ -84,7 +96,7 @@ def _urgency(item: Item) -> tuple[int, bool]:
 
 
 async def _lines(reader: Reader, items: list[Item]) -> list[QueueItem]:
-    seated = [item for item in items if item.what != OFFER]
+    seated = [item for item in items if item.what not in UNSEATED]
     words = await load_words(reader.db, [(item.circle, item.seq) for item in seated])
     names = await reader.names(id_ for item in seated for id_ in item.who)
     return [_line(item, *_where_and_who(item, names), words.get((item.circle, item.seq))) for item in items]
@@ -111,26 +123,27 @@ def _line(item: Item, circle: str, who: str, words: Json | None) -> QueueItem:
 
 
 def _where_and_who(item: Item, names: Names) -> tuple[str, str]:
-    if item.what == OFFER:
-        return item.circle, item.who[0]
+    if item.what in UNSEATED:
+        return item.circle, "".join(item.who)
     who = sorted(names.of(id_, item.circle) or "" for id_ in item.who)
     return names.reader.seats[item.circle].name, ", ".join(who)
 
 
 async def _offers(reader: Reader, most: int) -> tuple[list[Item], int]:
-    rows = await reader.db.rows(OFFERS_TO, reader.me.id, most) if Right.MANAGE in reader.me.ceiling else []
+    rows = await reader.db.rows(OFFERS_TO, reader.me.id, most)
     return [Item(OFFER, row["circle"], (row["who"],), row["offered_at"], 0) for row in rows], total_of(rows)
 
 
-async def _asks(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
-    led = [id_ for id_ in reader.circles_with(Right.APPROVE) if id_ in among]
+async def _asks(reader: Reader, among: list[str], most: int, authors: Agents) -> tuple[list[Item], int]:
+    answerable = list(set(among).intersection(reader.circles_with(Right.POST)))
+    led = list(set(answerable).intersection(reader.circles_with(Right.APPROVE)))
     overdue = reader.now - timedelta(seconds=limits.ASK_OVERDUE_S)
-    rows = await reader.db.rows(ASKS_WAITING_FOR, reader.me.id, among, led, overdue, most)
+    rows = await reader.db.rows(ASKS_WAITING_FOR, reader.me.id, answerable, led, overdue, most, authors)
     return [Item(Reason.ASK, row["circle"], (row["author"],), row["at"], row["seq"]) for row in rows], total_of(rows)
 
 
-async def _posts(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
-    rows = await reader.db.rows(POSTS_TO_READ, reader.me.id, among, most)
+async def _posts(reader: Reader, among: list[str], most: int, authors: Agents) -> tuple[list[Item], int]:
+    rows = await reader.db.rows(POSTS_TO_READ, reader.me.id, among, most, authors)
     items = [
         Item(row["reason"], row["circle"], (row["author"],), row["at"], row["seq"], pointers=(row["id"],))
         for row in rows
@@ -153,7 +166,7 @@ async def _tasks(reader: Reader, among: list[str]) -> list[Item]:
                 about = duty.reason, circle.id, (_who_waits(circle, task),), since, task.spec_seq, task.id
                 keeps = tuple(id_ for id_ in task.depends_on if id_ not in lost) if lost else None
                 blocks = tuple(dependants[task.id])
-                items.append(Item(*about, blocks, version=version(circle, task), keeps=keeps))
+                items.append(Item(*about, blocks, version=version(circle, task), keeps=keeps, worker=task.worker))
     return items
 
 
@@ -163,8 +176,8 @@ def _who_waits(circle: Circle, task: Task) -> str:
     return task.assignee or (task.suggested[0] if requester and requester.kind is Kind.HUMAN else task.requester)
 
 
-async def _quarantine(reader: Reader, among: list[str], most: int) -> tuple[list[Item], int]:
-    rows, total = await quarantined(reader, among, 0, most)
+async def _quarantine(reader: Reader, among: list[str], most: int, authors: Agents) -> tuple[list[Item], int]:
+    rows, total = await quarantined(reader, among, 0, most, authors)
     items = [
         Item(
             Reason.QUARANTINE,
@@ -219,3 +232,16 @@ async def _faults(reader: Reader, among: list[str]) -> list[Item]:
 
 def _text(words: Json | None) -> str | None:
     return words["title"] if words and "title" in words else preview(words)
+
+
+async def _leaderless(reader: Reader) -> list[Item]:
+    rows = await reader.db.rows(LEADERLESS_CIRCLES, reader.me.id, None, reader.now, limits.PAGE_ITEMS)
+    return [Item(LEADERLESS, row["name"], (), row["since"], 0) for row in rows]
+
+
+async def _leavings(reader: Reader, among: list[str]) -> list[Item]:
+    rows = await reader.db.rows(LEAVINGS_POINTED_AT, reader.me.id, among)
+    return [
+        Item(Reason.LEFT, row["circle"], (row["who"],), row["at"], row["seq"], text=LEFT_TEXT, pointers=(row["id"],))
+        for row in rows
+    ]

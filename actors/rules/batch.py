@@ -10,16 +10,18 @@ from actors.rules.guards.records import record_refusal
 from actors.rules.guards.rewind import rewound
 from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
 from actors.rules.model.brakes import Brakes
+from actors.rules.model.lookup import Addressed, Lookup
 from actors.rules.model.meters import Meter, millis
 from actors.rules.model.receipts import Order, Receipt, Receipts
 from actors.rules.model.state import Circle
-from actors.rules.model.turn import Addressed, Lookup, RandomBytes, Turn, Void
+from actors.rules.model.turn import RandomBytes, Turn, Void
 from actors.rules.telling import told
+from bus.contract.people import Lead
 from bus.contract.rooms import Enter
 from bus.contract.sharing import Share, Unshare
 from bus.refusals import Code, Refusal, internal, unavailable
 
-FROM_OUTSIDE = (Enter, Share, Unshare)  # no door offers these: a service has checked the caller
+FROM_OUTSIDE = (Enter, Lead, Share, Unshare)  # no door offers these: a service has checked the caller
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from actors.rules.model.rights import LEAD_LINK
 from actors.rules.model.state import Tension
 from actors.rules.model.turn import Turn, Void
 from actors.rules.posts import open_asks_go_to
+from actors.rules.settings import set_circle
 from bus import limits
 from bus.access.identity import HUMAN_ONLY, Right
 from bus.contract.circles import DefineRole, EndedRole, EndRole, RoleRights, SetCircle, SettingsNow
@@ -40,7 +41,7 @@ def propose(turn: Turn, cmd: Govern) -> TensionNow:
     if beyond := sorted(HUMAN_ONLY & set(cmd.rights or ())):
         raise Refusal(Code.FORBIDDEN, f"A proposal cannot give a human's right: {', '.join(beyond)}. Leave it out.")
     if cmd.role:
-        roles.require_custom(cmd.role)
+        roles.require_custom(turn.circle, cmd.role)
     if cmd.role and not cmd.rights:
         turn.circle.role(cmd.role)
     policy = cmd.policy.model_dump(exclude_none=True) if cmd.policy else {}
@@ -127,7 +128,7 @@ def adopt(turn: Turn, cmd: AdoptProposal) -> Adoption:
 def _apply(turn: Turn, change: Change) -> SettingsNow | RoleRights | EndedRole:
     """It runs the rules of the Lead Link's own commands, so a proposal can do no more than they can."""
     if change.role is None:
-        return roles.set_circle(turn, SetCircle.parse(change.policy))
+        return set_circle(turn, SetCircle.parse(change.policy))
     if change.rights:
         return roles.define_role(turn, DefineRole(role=change.role, rights=change.rights))
     return roles.end_role(turn, EndRole(role=change.role))

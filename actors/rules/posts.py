@@ -1,5 +1,8 @@
 """Posts, and whom each kind points at."""
 
+from datetime import timedelta
+from typing import cast
+
 from actors.chain import kinds
 from actors.chain.entry import Entry
 from actors.chain.words import Body
@@ -7,14 +10,15 @@ from actors.rules.guards import loops, quarantine
 from actors.rules.guards.secret_scan import scan
 from actors.rules.model import blanks, sides
 from actors.rules.model.registry import rule
-from actors.rules.model.rights import LEAD_LINK
+from actors.rules.model.rights import LEAD_LINK, SPONSOR
 from actors.rules.model.state import Circle, Member
 from actors.rules.model.turn import Turn, Void
+from actors.rules.tasks.similar import read_alike
 from bus import limits
 from bus.access.identity import HUMAN, Right
-from bus.contract.posts import Post, PostKind, PostResult, Reached, Recipient
+from bus.contract.posts import EarlierClaim, Post, PostKind, PostResult, Reached, Recipient
 from bus.pointers import Reason
-from bus.refusals import Code, Refusal
+from bus.refusals import Code, Refusal, listing
 
 
 @rule(Post)
@@ -25,13 +29,20 @@ def post(turn: Turn, cmd: Post) -> PostResult:
         parent, its_fact = find_post(turn, cmd.reply_to)
         sides.require_readable(turn.circle, turn.actor, parent.seq, f"Seq {parent.seq}")
         thread, replied_to = its_fact.thread or parent.seq, [parent.actor]
-    secrets = scan(cmd.body)
+    secrets = scan(cmd.body or "")
     fact = kinds.POSTS[cmd.kind](to=named, reply_to=cmd.reply_to, thread=thread, quarantined=secrets or None)
-    seq = turn.record(fact, Body(body=cmd.body))
+    seq = turn.record(fact, Body(body=cmd.body) if cmd.body else None)
     entry = turn.links[-1].entry
     to_the_human = cmd.kind is PostKind.ASK and cmd.to == [HUMAN]  # the way out of a loop, whatever it replies to
     loops.watch(turn, cmd, named if to_the_human else [*replied_to, *named, *_audience(turn, entry, fact)])
-    return {**reached(seq, [] if secrets else deliver(turn, entry, fact)), **quarantine.hold(turn, secrets)}
+    recipients = [] if secrets else deliver(turn, entry, fact)
+    result = cast(PostResult, {**reached(seq, recipients), **quarantine.hold(turn, secrets)})
+    if cmd.kind is PostKind.CLAIM and not secrets and (claimed := _earlier_claims(turn, cmd)):
+        result |= {
+            "claimed": claimed,
+            "notice": "Another agent may be on this already. Read its post before you start.",
+        }
+    return result
 
 
 def deliver(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[Member]:
@@ -66,11 +77,15 @@ def find_post(turn: Turn, seq: int) -> tuple[Entry, kinds.Posted]:
 
 
 def _named(turn: Turn, cmd: Post) -> list[str]:
-    circle = turn.circle
-    groups = (circle.holding(LEAD_LINK) if name == HUMAN else [circle.member(name).id] for name in cmd.to)
+    circle, asks = turn.circle, cmd.kind is PostKind.ASK
+    own = circle.human_of(turn.actor)
+    humans = [own] if own and asks and circle.may(own, Right.POST) else circle.holding(LEAD_LINK)
+    groups = (humans if name == HUMAN else [circle.member(name).id] for name in cmd.to)
     named = list(dict.fromkeys(id_ for group in groups for id_ in group))
     if named == [turn.actor] and cmd.kind in (PostKind.ASK, PostKind.HANDOFF):
         raise Refusal(Code.INVALID, "`to` names only you. Name someone else.")
+    if asks and (silent := [circle.members[id_].name for id_ in named if not circle.may(id_, Right.POST)]):
+        raise Refusal(Code.INVALID, f"{listing(silent)} may not post here, and so cannot answer. Ask someone else.")
     return named
 
 
@@ -81,22 +96,35 @@ def _audience(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[str]:
         case kinds.Answered(reply_to=int(seq)):
             return [turn.lookup.entries[seq].actor, *fact.to]
         case kinds.Asked(to=[]):
-            return open_asks_go_to(turn.circle, entry.actor)
+            return [id_ for id_ in open_asks_go_to(turn.circle, entry.actor) if turn.circle.may(id_, Right.POST)]
     return fact.to
 
 
 def open_asks_go_to(circle: Circle, asker: str) -> list[str]:
     """A Lead Link has every right, but gets open asks only as the fallback, or by holding such a role besides."""
     if circle.found:
-        return list(circle.members)
+        others_humans = set(circle.holding(SPONSOR)) - {*circle.holding(LEAD_LINK), circle.human_of(asker)}
+        return [id_ for id_ in circle.members if id_ not in others_humans]
     roles = [role.id for role in circle.roles.values() if Right.FACILITATE in role.rights and role.id != LEAD_LINK]
     return [id_ for role in roles for id_ in circle.holding(role) if id_ != asker] or circle.holding(LEAD_LINK)
 
 
 def _still_asked(circle: Circle, asker: str, ask: kinds.Asked, answerer: str) -> tuple[str, ...]:
-    """Whoever was asked by name still owes an answer. The Lead Links count as one, and the asker can call it off."""
+    """Whoever was asked by name still owes an answer. The asker's human and the Lead Links count as one."""
     if answerer == asker:
         return ()
-    leads = circle.holding(LEAD_LINK)
-    answered = leads if answerer in leads else [answerer]
+    humans = [circle.human_of(asker), *circle.holding(LEAD_LINK)]
+    answered = humans if answerer in humans else [answerer]
     return tuple(id_ for id_ in ask.to if id_ not in answered)
+
+
+def _earlier_claims(turn: Turn, cmd: Post) -> list[EarlierClaim]:
+    """Others' recent claim posts that reply to the same post, or read alike."""
+    circle, words, since = turn.circle, turn.lookup.words, turn.now - timedelta(seconds=limits.CLAIM_POST_S)
+    return [
+        EarlierClaim(seq=seq, author=circle.members[entry.actor].name)
+        for seq, entry in sorted(turn.lookup.entries.items())
+        if isinstance(fact := entry.fact, kinds.Announced) and entry.at > since and seq in words
+        if entry.actor in circle.members.keys() - {turn.actor} and sides.reads(circle, turn.actor, seq)
+        if (cmd.reply_to and fact.reply_to == cmd.reply_to) or read_alike(cmd.body or "", words[seq]["body"])
+    ][-limits.SIMILAR_TASKS :]

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from actors.chain import kinds
 from actors.chain.words import Paths
 from actors.rules.model import blanks, sides
+from actors.rules.model.lookup import Nearby
 from actors.rules.model.registry import rule
 from actors.rules.model.state import Reservation
-from actors.rules.model.turn import Nearby, Turn
+from actors.rules.model.turn import Turn
 from bus import limits
 from bus.access.identity import Right
 from bus.contract.reservations import EndReservations, OwnReservation, OwnReservations, ReleasedGlobs, Reserve

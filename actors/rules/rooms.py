@@ -1,26 +1,30 @@
 """A found room's life: it is founded by the first join, its members come and lapse, and a merge closes it."""
 
+from contextlib import nullcontext
+
 from actors.chain import kinds
 from actors.chain.words import Named
 from actors.rules import roles
 from actors.rules.model.registry import rule
-from actors.rules.model.rights import BUILT_IN, LEAD_LINK
+from actors.rules.model.rights import BUILT_IN, LEAD_LINK, SPONSOR
 from actors.rules.model.state import Member
 from actors.rules.model.turn import Turn, Void
+from actors.rules.settings import require_unarchived
 from bus import limits
 from bus.access.identity import Kind
 from bus.contract.base import AnyCommand
-from bus.contract.circles import UnassignRole
+from bus.contract.circles import SetCircle, UnassignRole
 from bus.contract.guardrails import EraseContent
 from bus.contract.machines import ReportAttempt, Touch
+from bus.contract.people import Lead
 from bus.contract.results import Nothing
 from bus.contract.rooms import CloseRoom, Departure, Enter, LapseMembers, Leave
+from bus.contract.sharing import Unshare
 from bus.contract.tasks import ReviewTask, State
 from bus.pointers import Reason
-from bus.refusals import Code, Refusal
+from bus.refusals import Code, Refusal, unavailable
 
-JOINS_AS = {Kind.AGENT: BUILT_IN["contributor"], Kind.HUMAN: BUILT_IN["guest"]}
-WHEN_CLOSED = (Enter, Leave, Touch, ReportAttempt, EraseContent, UnassignRole, ReviewTask)
+WHEN_CLOSED = (Enter, Leave, Touch, ReportAttempt, EraseContent, UnassignRole, ReviewTask, Lead, Unshare)
 
 # Two values of `member_until_ms` that are in the past whatever the clock says.
 SHUT_OUT_MS = 1  # the tenant has changed who may join, so the member goes even if something is open
@@ -35,13 +39,15 @@ def found(turn: Turn, admins: list[Member]) -> None:
 
 @rule(Enter)
 def enter(turn: Turn, cmd: Enter) -> Nothing:
-    me = Member(turn.caller.id, turn.caller.name, turn.caller.kind)
-    _seat(turn, [turn.lookup.identities[name] for name in cmd.admins])
-    if me.id in turn.circle.members and not turn.meter(me.id).member_until_ms:
-        return {}  # a human gave it a role here, so its membership does not lapse
-    if me.id not in turn.circle.members:
-        roles.assign(turn, me, JOINS_AS[me.kind])
-    turn.metered[me.id] = turn.meter(me.id)._replace(member_until_ms=turn.now_ms + limits.MEMBERSHIP_S * 1000)
+    """An agent's human comes with it, so that she can answer it and approve its tasks."""
+    me, known = turn.caller, turn.lookup.identities
+    _seat(turn, [known[name] for name in cmd.admins if name in known])
+    if (human := known.get(cmd.human)) is None or human.id not in (me.id, me.human):
+        raise unavailable("Your human has just been renamed or changed.")
+    if me.kind is Kind.AGENT:
+        _join(turn, Member(me.id, me.name, me.kind, human=human.id), "contributor")
+    with turn.as_the_system() if me.kind is Kind.AGENT else nullcontext():
+        _join(turn, human, "guest" if (human.id, SPONSOR) in turn.lookup.unseated else SPONSOR)
     return {}
 
 
@@ -82,7 +88,12 @@ def close(turn: Turn, cmd: CloseRoom) -> Nothing:
 
 
 def require_open(turn: Turn, command: AnyCommand) -> None:
-    if turn.circle.closed and turn.principal and not isinstance(command, WHEN_CLOSED):
+    if not turn.principal or isinstance(command, WHEN_CLOSED):
+        return
+    if isinstance(command, SetCircle) and (turn.circle.archived or command.archived is not None):
+        return  # its own rule knows what an archived circle allows
+    require_unarchived(turn.circle)
+    if turn.circle.closed:
         message = "This ticket's pull request is merged, so its room is read-only. Go on in the repo's room."
         raise Refusal(Code.CLOSED, message)
 
@@ -90,7 +101,7 @@ def require_open(turn: Turn, command: AnyCommand) -> None:
 def _seat(turn: Turn, admins: list[Member]) -> None:
     with turn.as_the_system():
         for admin in admins:
-            if admin.id not in turn.circle.holding(LEAD_LINK) and admin.id not in turn.lookup.unseated:
+            if admin.id not in turn.circle.holding(LEAD_LINK) and (admin.id, LEAD_LINK) not in turn.lookup.unseated:
                 roles.assign(turn, admin, BUILT_IN[LEAD_LINK])
 
 
@@ -104,3 +115,13 @@ def _end_membership(turn: Turn, identity: str) -> None:
     if identity not in turn.circle.holding(LEAD_LINK):
         for role in turn.circle.roles_of(identity):
             roles.unassign(turn, turn.circle.members[identity], role)
+
+
+def _join(turn: Turn, member: Member, role: str) -> None:
+    seated = turn.circle.members.get(member.id)
+    if seated and not turn.meter(member.id).member_until_ms:
+        return  # a human gave it a role here, so its membership does not lapse
+    if not seated or (role == SPONSOR and not {SPONSOR, LEAD_LINK} & set(seated.roles)):
+        roles.assign(turn, member, BUILT_IN[role])
+    until_ms = turn.now_ms + limits.MEMBERSHIP_S * 1000
+    turn.metered[member.id] = turn.meter(member.id)._replace(member_until_ms=until_ms)

@@ -18,7 +18,7 @@ def pointer_from(row: Json) -> Pointer:
 
 
 async def announce_entries(bus: Connection, batch: Batch) -> None:
-    if batch.circle.members is not batch.before.members:
+    if batch.circle.members is not batch.before.members or batch.circle.name != batch.before.name:
         await bus.publish(subjects.ACCESS_CHANGED)
     subject = subjects.events(batch.circle.tenant, batch.circle.id)
     for link in batch.links:

@@ -4,7 +4,7 @@ from actors.runtime.announce import announce_change
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.database import Database
-from actors.store.statements import REPORT_FLEET
+from actors.store.statements import RENAMED_ON_MACHINE, REPORT_FLEET
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest
 from bus.contract.fleet import ReportFleet, ReportTaken
@@ -24,6 +24,9 @@ class FleetIngest:
         sensor, now, report = signed_in(principal), self._clock(), request.model_dump()
         # A machine whose clock runs ahead must not have waited for a negative time.
         sessions = [session | {"since": min(session["since"], now)} for session in report["sessions"]]
+        if names := [session["identity"] for session in sessions if session["identity"]]:
+            renamed = {row["former"]: row["name"] for row in await self._db.rows(RENAMED_ON_MACHINE, sensor.id, names)}
+            sessions = [each | {"identity": renamed.get(each["identity"], each["identity"])} for each in sessions]
         if not await self._db.value(REPORT_FLEET, sensor.id, sensor.token, now, sessions, report["load"]):
             raise Refusal(Code.FORBIDDEN, "This sensor's token has ended. For a new one: agent-room machine add LABEL")
         await announce_change(self._bus, sensor.tenant, Changed.FLEET)

@@ -11,14 +11,12 @@ from actors.store.circles import read_receipts, receipt_row
 from actors.store.database import Database, Sql
 from actors.store.guardrails import load_brakes
 from actors.store.statements import ADD_RECEIPT, DISMISS, DISMISS_LOSSES, RECEIPT_BY_KEY, SEATS, SHARE_BRAKES
-from bus.access.addressing import choose_circle
+from bus.access.addressing import NO_CIRCLE, choose_circle
 from bus.access.identity import Kind, Principal
 from bus.contract.base import AnyRequest, result_of
 from bus.contract.inbox import Dismiss, Dismissed
 from bus.pointers import DROPPED
 from bus.transport.connection import Connection
-
-NO_CIRCLE = str(uuid.UUID(int=0))
 
 
 class Inboxes:

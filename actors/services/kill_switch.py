@@ -24,6 +24,7 @@ from actors.store.statements import (
     RESUME,
     SEATS,
     STOP,
+    STOPPER,
     SWITCH,
     SWITCH_TARGETS,
     Statement,
@@ -52,6 +53,7 @@ class Target:
     name: str | None = None
     tenant: str | None = None
     identity: str | None = None
+    own_stops_only: bool = False  # it is the caller's own agent, and she is no admin
 
     @property
     def scope(self) -> tuple[str | None, str | None, str | None]:
@@ -93,7 +95,9 @@ class KillSwitch:
         return result
 
     async def _resume(self, target: Target, by: Principal, switch: int | None) -> Switched:
-        changed = await self._throw(RESUME, target.id, by.id, switch)
+        changed = await self._throw(RESUME, target.id, by.id, switch, target.own_stops_only)
+        if target.own_stops_only and not changed and (stopper := await self._db.value(STOPPER, target.id)):
+            raise Refusal(Code.FORBIDDEN, f"{stopper} has stopped your agent, so you cannot resume it. Ask {stopper}.")
         if switch is not None and not changed:
             raise Refusal(Code.STALE_SPEC, "That stop was resumed already. Look at the switches that are on now.")
         await self._bus.deliver({subjects.ACCESS_CHANGED: b""})  # the doors learn the new epoch before anyone is woken
@@ -137,7 +141,7 @@ class KillSwitch:
         if not row.pop("by_owner"):
             return await self._target(Resume(level=row["level"], name=row["name"]), by)
         (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
-        return Target(**row | {"level": Level(row["level"])})
+        return Target(Level(row.pop("level")), **row)
 
     async def _target(self, request: Switching[Switched], by: Principal) -> Target:
         assert request.level
@@ -149,13 +153,16 @@ class KillSwitch:
         me, found = rows[0], [row for row in rows if row["id"]]
         seats = {} if me["admin"] else {row["id"]: Seat.from_row(row) for row in await self._db.rows(SEATS, by.id)}
         if level is not Level.SERVER:
-            found = [row for row in found if me["admin"] or level is Level.TENANT or seats.keys() & row["circles"]]
+            sees_all = me["admin"] or level is Level.TENANT
+            found = [row for row in found if sees_all or row["human"] == by.id or seats.keys() & row["circles"]]
             _require_one(found, level)
         moderated = {id_ for id_, seat in seats.items() if Right.MODERATE in effective(by, seat.roles)}
-        if not (me["owner"] if level is Level.SERVER else me["admin"] or moderated & set(found[0]["circles"])):
-            who = WHO_MAY.get(level, "an admin or a moderator of one of its circles")
+        own = bool(found) and found[0]["human"] == by.id
+        if not (me["owner"] if level is Level.SERVER else me["admin"] or own or moderated & set(found[0]["circles"])):
+            who = WHO_MAY.get(level, "its own human, an admin or a moderator of one of its circles")
             raise Refusal(Code.FORBIDDEN, f"Only {who} can do this. Ask them.")
-        return Target(level, *(found[0][field] for field in ("id", "name", "tenant", "identity") if found))
+        fields = {name: found[0][name] for name in ("id", "name", "tenant", "identity") if found}
+        return Target(level, **fields, own_stops_only=own and not me["admin"])
 
 
 def _require_one(found: list[Json], level: Level) -> None:

@@ -25,6 +25,7 @@ from actors.store.statements import (
     ADD_ROOM,
     COUNT_ROOMS,
     FIND_ROOM,
+    IDENTITY,
     LOCK_TENANT,
     OPEN_TICKET,
     ROOM_ACCESS,
@@ -118,16 +119,18 @@ class Rooms:
         for project, repos in self._settings.projects.items():
             if repo in repos:
                 wanted.append(Wanted("project", f"project {project}", f"project-{project}"))
-        entered = []
-        for each in wanted:
+        [identity] = await self._db.rows(IDENTITY, me.id)
+        command, entered = Enter(admins=admins, human=identity["human"] or identity["name"]), []
+        for each in sorted(wanted, key=lambda each: each.kind == "ticket"):  # joined last, it is the present one
             place = (me.tenant, each.key, repo, spellings, self._clock())
             room = await self._db.row(FIND_ROOM, *place) or await self._found(place, each, admins)
             try:
-                await client.send(self._bus, room["id"], Enter(admins=admins), me)
+                await client.send(self._bus, room["id"], command, me)
                 entered.append(FoundRoom(id=room["id"], name=room["name"], kind=room["kind"], closed=room["closed"]))
             except Refusal as refusal:
                 if refusal.code is not Code.STOPPED:  # one stopped room must not keep an agent out of the others
                     raise
+        entered.sort(key=lambda room: room["kind"] == "project")
         return {"rooms": entered, "expires_at": stamp(self._clock() + timedelta(seconds=limits.MEMBERSHIP_S))}
 
     async def _found(self, place: tuple[object, ...], wanted: Wanted, admins: list[str]) -> Json:

@@ -12,21 +12,25 @@ from actors.chain import kinds
 from actors.chain.entry import Entry
 from actors.rules.batch import Batch
 from actors.rules.model.brakes import Brakes
+from actors.rules.model.lookup import DirectoryNews, Lookup, Nearby, Neighbourhood, Stored, Version
 from actors.rules.model.receipts import Key, Order, Receipt, Receipts
 from actors.rules.model.state import Circle, Member, Task
-from actors.rules.model.turn import Lookup, Nearby, Neighbourhood, Stored, Version
 from actors.store.database import Sql
 from actors.store.guardrails import BRAKES_READER, meter_rows
 from actors.store.search_terms import terms_of, text_of
 from actors.store.statements import (
     ARTIFACT_VERSIONS,
+    CIRCLE_NAMES_TAKEN,
     CIRCLES,
     COMMIT_BATCH,
+    COUNT_OPEN_ASKS,
+    DIRECTORY_NEWS,
     ENGAGED_MEMBERS,
     LOOK_UP,
     OPEN_POSTS,
     PREPARE_BATCH,
     READABLE_CIRCLES,
+    RECENT_CLAIMS,
     RESERVATIONS_NEARBY,
     UNSEATED,
     WORDS_AT,
@@ -36,6 +40,7 @@ from bus.contract.references import NONE, Also, References
 from bus.wire import Json, dumps, loads
 
 CIRCLE, TASK, MEMBER = TypeAdapter(Circle), TypeAdapter(Task), TypeAdapter(Member)
+NEWS = TypeAdapter(DirectoryNews)
 
 
 async def load_circles(db: Sql, ids: Iterable[str]) -> list[Circle]:
@@ -84,6 +89,14 @@ async def look_up(
         identities={identity["name"]: MEMBER.validate_python(identity) for identity in row["identities"] or ()},
         stored={seq: Stored(task, quarantined) for seq, task, quarantined in row["stored"] or ()},
     )
+    await _look_further(db, circle, references, lookup)
+    if Also.NEARBY_RESERVATIONS in references.also:
+        lookup.neighbourhood = await _load_neighbourhood(db, circle, now, callers)
+    return lookup, [TASK.validate_python(task) for task in row["tasks"] or ()]
+
+
+async def _look_further(db: Sql, circle: str, references: References, lookup: Lookup) -> None:
+    """What few commands need, each with a statement of its own."""
     if references.artifacts:
         rows = await db.rows(ARTIFACT_VERSIONS, circle, *map(list, zip(*references.artifacts, strict=True)))
         lookup.versions = {row["seq"]: Version(**row) for row in rows}
@@ -92,10 +105,18 @@ async def look_up(
     if Also.ENGAGED_MEMBERS in references.also:
         lookup.engaged = set(await db.column(ENGAGED_MEMBERS, circle))
     if Also.UNSEATED in references.also:
-        lookup.unseated = set(await db.column(UNSEATED, circle, [each.id for each in lookup.identities.values()]))
-    if Also.NEARBY_RESERVATIONS in references.also:
-        lookup.neighbourhood = await _load_neighbourhood(db, circle, now, callers)
-    return lookup, [TASK.validate_python(task) for task in row["tasks"] or ()]
+        rows = await db.rows(UNSEATED, circle, [each.id for each in lookup.identities.values()])
+        lookup.unseated = {(row["who"], row["role"]) for row in rows}
+    if names := list(filter(None, references.circle_names)):
+        lookup.circle_names = set(await db.column(CIRCLE_NAMES_TAKEN, circle, names))
+    if Also.OPEN_ASKS in references.also:
+        lookup.open_asks = await db.value(COUNT_OPEN_ASKS, circle)
+    if Also.DIRECTORY_NEWS in references.also:
+        lookup.news = NEWS.validate_python(await db.value(DIRECTORY_NEWS, circle))
+    if Also.RECENT_CLAIMS in references.also:
+        for row in await db.rows(RECENT_CLAIMS, circle, limits.COMPARED_CLAIMS):
+            entry = Entry.from_json(row["entry"])
+            lookup.entries[entry.seq], lookup.words[entry.seq] = entry, loads(row["words"])
 
 
 async def _load_neighbourhood(db: Sql, circle: str, now: datetime, callers: Iterable[str]) -> Neighbourhood:
@@ -144,6 +165,8 @@ async def commit(db: Sql, batch: Batch, commits: int = 0) -> None:
         "meters": meter_rows({key: batch.meters[key] for key in batch.metered}),
         "head": circle.head,
         "head_hash": circle.head_hash,
+        "name": circle.name,
+        "archived": circle.archived,
         "policy": circle.policy,
         "found": circle.found,
         "closed": circle.closed,
@@ -188,6 +211,8 @@ def _add_ask_rows(rows: Json, entry: Entry, at: datetime) -> None:
             rows["asks_opened"].append({"seq": entry.seq, "author": entry.actor, "at": at})
         case kinds.Answered(reply_to=int(ask)) | kinds.TaskProposed(from_ask=int(ask)):
             rows["asks_closed"].append(ask)
+        case kinds.MemberRemoved(asks=list(asks)):
+            rows["asks_closed"] += asks
 
 
 def _state_rows(batch: Batch) -> Json:
@@ -198,7 +223,7 @@ def _state_rows(batch: Batch) -> Json:
         rows["roles"] = list(after.custom_roles.values())
     if after.members is not before.members:
         rows["members"] = [
-            {"identity": id_, "roles": after.members[id_].roles if id_ in after.members else ()}
+            _member_row(id_, after.members.get(id_))
             for id_ in before.members | after.members
             if before.members.get(id_) is not after.members.get(id_)
         ]
@@ -218,3 +243,9 @@ def _state_rows(batch: Batch) -> Json:
             seen = [{"circle": each.circle, "seq": each.seq} for each in nearby.reservations]
             rows["reservations_nearby"] = {"at": nearby.at, "seen": seen}
     return rows
+
+
+def _member_row(identity: str, member: Member | None) -> Json:
+    if member is None:
+        return {"identity": identity, "roles": ()}
+    return {"identity": identity, "name": member.name.partition("@")[0], "roles": member.roles}

@@ -12,6 +12,7 @@ from bus.wire import Json, dumps, loads
 
 STATEMENT_S = 8.0
 ACQUIRE_S = 5.0
+RACED = ("receipts_pkey", "receipts_key", "circles_tenant_name_key", "one_name_at_a_time")  # unique indexes
 SESSION_SETTINGS = {
     "application_name": "agent-room",
     "idle_in_transaction_session_timeout": "2s",  # a frozen host must not keep its locks
@@ -56,7 +57,7 @@ def translated() -> Iterator[None]:
 def _translate(error: asyncpg.PostgresError) -> StoreError:
     name = getattr(error, "constraint_name", None) or type(error).__name__
     state: str = getattr(error, "sqlstate", "")
-    if state.startswith("40") or state == "55P03" or name in ("receipts_pkey", "receipts_key"):
+    if state.startswith("40") or state == "55P03" or name in RACED:
         return Contended(name)
     if state[:2] in ("08", "25", "28", "3D", "53", "57", "58"):  # connection, session, resources, operator, system
         return Away(name)

@@ -13,6 +13,8 @@ from bus.wire import Json
 
 SEARCHED = ("body", "title", "requirement", "criteria", "note", "evidence", "content", "paths")
 TERM_CHARS = 64
+SHORT_HASH = 7  # a longer hash is also indexed by this many digits
+HASH = regex.compile(rf"[0-9a-f]{{{SHORT_HASH},}}")
 UNSPACED = "".join(rf"\p{{scx={script}}}" for script in ("Han", "Hira", "Kana", "Hang", "Thai", "Lao", "Khmer", "Mymr"))
 WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+|[\p{{L}}\p{{N}}\p{{M}}]", regex.VERSION1)
 ACCENTS = regex.compile(r"[\u0300-\u036f\u200c\u200d\ufe0e\ufe0f]+")
@@ -32,7 +34,7 @@ def terms_of(text: str) -> list[str]:
         else:
             words = [word[:TERM_CHARS] for word in WORD.findall(chunk)]
             terms.update(words, map(" ".join, pairwise(words)))
-    return list(terms)
+    return list(terms | {term[:SHORT_HASH] for term in terms if len(term) > SHORT_HASH and HASH.fullmatch(term)})
 
 
 def folded(text: str) -> str:

@@ -92,7 +92,8 @@ class Verifier:
         remembered = self.keyring.last_signed(id_)  # before the snapshot, which then holds all that this covers
         began = self._clock()
         async with self._snapshots.transaction(snapshot=True) as snapshot:
-            [circle] = await snapshot.rows(VERIFICATION, id_)
+            if not (circle := await snapshot.row(VERIFICATION, id_)):
+                raise Refusal(Code.NOT_FOUND, "This circle was deleted with its tenant.")
             if circle["fault"] and not full:
                 raise _not_signed(Broken(circle["fault_seq"], circle["fault"]))
             signed = [each for each in (remembered, self.keyring.own(id_, circle["note"])) if each]

@@ -39,10 +39,13 @@ class Keyring:
 
     def sign(self, circle: str, fork: str | None, size: int, root: bytes) -> Checkpoint:
         """`fork` is the hash of the last `circle.restored` entry. A restore forks history, so its origin is new."""
+        return self.sign_as(circle + (f"/{fork[:16]}" if fork else ""), size, root)
+
+    def sign_as(self, what: str, size: int, root: bytes) -> Checkpoint:
         saved = self._read()
         name = VerifierKey.parse(saved["keys"][0]["key"]).name
         private = Ed25519PrivateKey.from_private_bytes(b64decode(saved["private"]))
-        return Checkpoint.sign(f"{name}/{circle}" + (f"/{fork[:16]}" if fork else ""), size, root, name, private)
+        return Checkpoint.sign(f"{name}/{what}", size, root, name, private)
 
     def own(self, circle: str, note: str | None) -> Checkpoint | None:
         """The note, if it is one that this server signed for this circle."""
@@ -58,6 +61,9 @@ class Keyring:
 
     def remember(self, circle: str, checkpoint: Checkpoint) -> None:
         files.save(self.folder / "signed" / circle, checkpoint.note.encode(), durable=False)
+
+    def forget(self, circle: str) -> None:
+        (self.folder / "signed" / circle).unlink(missing_ok=True)
 
     def _read(self) -> Json:
         try:

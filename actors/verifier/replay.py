@@ -17,6 +17,7 @@ COMPARED = (
     "policy",
     "found",
     "closed",
+    "archived",
     "custom_roles",
     "members",
     "reservations",

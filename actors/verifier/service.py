@@ -7,18 +7,20 @@ import anyio
 
 from actors.chain.export import entry_line, proof_header_line
 from actors.chain.verify import Broken
-from actors.directory.issuing import require_admin, require_terminal
+from actors.directory.issuing import require_admin
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.audit import audit
 from actors.store.database import Database
 from actors.store.guardrails import load_brakes
 from actors.store.statements import NAME_SIGNER
-from actors.verifier import subtrees
+from actors.verifier import decisions, subtrees
 from actors.verifier.actor import Signed, Verifier
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest
 from bus.contract.evidence import (
+    DecisionLines,
+    ExportDecisions,
     GetCheckpoint,
     GetProof,
     GetTaskLinks,
@@ -63,7 +65,7 @@ class Notary:
 
     async def answer(
         self, request: AnyRequest, principal: Principal | None
-    ) -> SignedHead | ProofFile | Verification | KeyList:
+    ) -> SignedHead | ProofFile | Verification | KeyList | DecisionLines:
         me = signed_in(principal)
         match request:
             case GetCheckpoint():
@@ -72,6 +74,8 @@ class Notary:
             case GetProof():
                 links = await client.ask(self._bus, GetTaskLinks(circle=request.circle, task=request.task), me)
                 return await self._proof(links["circle"], links["task"], links["links"], links["issuers"])
+            case ExportDecisions():
+                return await decisions.export(self._bus, self._keyring, request, me, self._clock())
             case VerifyCircle():
                 circle = await client.ask(self._bus, GetVerification(circle=request.circle), me)
                 with anyio.move_on_after(PATIENCE_S):
@@ -82,7 +86,7 @@ class Notary:
         (await load_brakes(self._db, me.tenant, me)).require_token(me, self._clock())
         if isinstance(request, RotateKey):
             await require_admin(self._db, me, of_server=True)
-            require_terminal(me, "agent-room key rotate")
+            me.require_terminal("rotate the signing key", "key rotate")
             self._keyring.rotate(await self._db.value(NAME_SIGNER, _new_name()), self._clock())
             await audit(self._db, self._clock(), me, request, me.tenant)
         return KeyList(keys=self._keyring.listing())

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from bus.refusals import Code, Refusal, listing, nearest
 
+NO_CIRCLE = "00000000-0000-0000-0000-000000000000"
 SHORT_ID = 8  # as in a wake line
 
 

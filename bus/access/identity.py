@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bus.refusals import Code, Refusal
+
 NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,31}")
-HUMAN = "human"  # as a recipient: the Lead Links
+HUMAN = "human"  # as a recipient: the Lead Links, or for an ask the agent's own human
 SYSTEM = "system"  # as an actor: the clock
 RESERVED_NAMES = frozenset({HUMAN, SYSTEM})
 
@@ -51,6 +53,16 @@ class Principal:
     issuer: str | None = None  # who issued this human's token, if someone else did
     issued_s: int | None = None  # and when, in seconds since 1970
     epoch: int = 0  # of the brakes, when the token was checked. It orders a command before or after a resume
+    human: str | None = None  # whose agent this is
+    from_browser: bool = False  # a browser's invite led to this token
+
+    def require_terminal(self, what: str, command: str) -> None:
+        """An agent may drive a browser. So neither a browser nor a token that it invited counts as a terminal."""
+        if self.browser:
+            raise Refusal(Code.FORBIDDEN, f"A browser cannot {what}. In a terminal, run: agent-room {command}")
+        if self.from_browser:
+            way = f"An admin runs `agent-room invite {self.name}` in a terminal; paste that, and try again."
+            raise Refusal(Code.FORBIDDEN, f"You were invited from a browser, so you cannot {what} yet. {way}")
 
 
 def fold_name(typed: str) -> str:

@@ -101,6 +101,10 @@ class Request(BaseModel, Generic[R]):
         """The request that does the work. A tool that writes may have an action that only reads."""
         return self
 
+    def cited_seq(self) -> int | None:
+        """The seq that it is about. Where no circle is named, that can show which one is meant."""
+        return None
+
     def arguments(self) -> Json:
         return self.model_dump(mode="json", exclude_none=True)
 

@@ -7,8 +7,8 @@ from typing_extensions import TypedDict
 
 from bus.access.identity import Kind, Right
 from bus.contract.base import CircleQuery, Command, Query, Request
-from bus.contract.fields import DISTINCT, SEPARATED, Cursor, MemberName, Name, NewName, Rights, about
-from bus.contract.references import References
+from bus.contract.fields import DISTINCT, SEPARATED, Cursor, Key, MemberName, Name, NewName, Rights, Seq, TaskRef, about
+from bus.contract.references import Also, References
 from bus.contract.reservations import ReservationLine
 from bus.contract.results import Paged, Quoting, Telling, Time
 from bus.contract.tasks import TaskLine
@@ -27,15 +27,19 @@ class CircleMarks(TypedDict):
 
     found: NotRequired[bool]
     closed: NotRequired[bool]
+    archived: NotRequired[bool]
     known_as: NotRequired[str]
     reads_from: NotRequired[int]
 
 
 class OwnCircle(CircleMarks):
+    """An agent gets `rights` and `quota_left` only if they differ from the circle before. `present` is its ticket."""
+
     name: str
     id: str
     roles: list[str]
-    rights: list[Right]
+    rights: NotRequired[list[Right]]
+    present: NotRequired[bool]
     stopped: NotRequired[bool]
     quota_left: NotRequired[dict[str, int]]
 
@@ -53,6 +57,7 @@ class OwnStatus(Quoting):
     name: str
     kind: Kind
     tenant: str
+    human: NotRequired[str]
     admin: NotRequired[bool]
     owner: NotRequired[bool]
     now: Time
@@ -78,6 +83,7 @@ class Status(Query[OwnStatus]):
 class MemberLine(TypedDict):
     name: str
     kind: Kind
+    human: str | None
     roles: list[str]
     state: Literal["free", "working", "stopped"]
     listening: bool
@@ -107,7 +113,11 @@ class CircleSettings(TypedDict):
     consent_s: int
 
 
-class CircleLine(OwnCircle):
+class CircleLine(CircleMarks):
+    name: str
+    id: str
+    roles: list[str]
+    rights: list[Right]
     members: int
     agents: int
     open_tasks: int
@@ -124,6 +134,7 @@ class ListCircles(Query[CircleList]):
 
     api = True
 
+    archived: bool = about("Also the archived ones", False)
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
@@ -145,13 +156,16 @@ class SettingsNow(Telling):
     circle: str
     settings: CircleSettings
     changed: bool
+    archived: NotRequired[bool]
 
 
 class SetCircle(Command[SettingsNow]):
-    """Change a circle's settings."""
+    """Change a circle's settings, rename it or archive it."""
 
     api = True
 
+    name: NewName | None = None
+    archived: bool | None = about("Read-only and out of the lists. Nothing may be open", None)
     terminal_ok: bool | None = about("Whether work needs the terminal ok", None)
     claim_s: ClaimSeconds | None = about("How long a claim lasts, in seconds", None)
     quota_factor: QuotaFactor | None = about("Multiplies each agent's quotas", None)
@@ -162,6 +176,9 @@ class SetCircle(Command[SettingsNow]):
     retention_days: RetentionDays | None = about("Erases older posts; 0 keeps them", None)
     consent_s: Annotated[int, Field(ge=1, le=14 * 24 * 3600)] | None = about("How long members can object", None)
     reset: Annotated[list[Resettable], SEPARATED, DISTINCT] = about("Settings that go back to their defaults", [])
+
+    def refers_to(self) -> References:
+        return References(circle_names=[self.name], also=[Also.OPEN_ASKS] if self.archived else [])
 
 
 class RoleLine(TypedDict):
@@ -212,10 +229,15 @@ class EndRole(Command[EndedRole]):
 class RolesHeld(Telling):
     identity: str
     roles: list[str]
+    notice: NotRequired[str]
 
 
 class AssignRole(Command[RolesHeld]):
-    """Give an identity a role. Its first role makes it a member."""
+    """Give an identity a role. Its first role makes it a member.
+
+    Without `manage` you can seat your own agents. An admin takes over a circle that has no Lead Link left by giving
+    herself that role.
+    """
 
     api = True
 
@@ -236,3 +258,17 @@ class UnassignRole(Command[RolesHeld]):
 
     def refers_to(self) -> References:
         return References(identities=[self.identity.partition("@")[0]])
+
+
+class CirclePlace(TypedDict):
+    circle: str
+    name: str
+
+
+class LocateCircle(Query[CirclePlace]):
+    """From a door: which of the caller's circles a command means, given what it refers to."""
+
+    task: TaskRef | None = None
+    seq: Seq | None = None
+    key: Key | None = None
+    for_files: bool = False

@@ -85,7 +85,22 @@ class CreateTenant(Request[NewTenant]):
 
     name: NewName
     admin: NewName
+    throwaway: bool = about("It cannot share circles, and is deleted after a day", False)
     key: Key | None = about("Repeating the request with this key replaces a token that never arrived", None)
+
+
+class RemovedTenant(TypedDict):
+    tenant: str
+    entries: int
+
+
+class RemoveTenant(Request[RemovedTenant]):
+    """Delete a tenant with all its logs. For the server's owner, once none of its admins can sign in."""
+
+    service = "directory"
+    api = True
+
+    name: Name
 
 
 class TenantLine(TypedDict):
@@ -114,11 +129,12 @@ class NewIdentity(WithToken):
     name: str
     id: str
     kind: Kind
+    human: str | None
     ceiling: list[Right]
 
 
 class CreateIdentity(Request[NewIdentity]):
-    """Make an identity, whose token is returned once. For admins."""
+    """Make an agent of your own, whose token is returned once. An admin can make a human too."""
 
     service = "directory"
     api = True
@@ -193,6 +209,7 @@ class IdentityLine(TypedDict):
     name: str
     id: str
     kind: Kind
+    human: str | None
     admin: bool
     created_at: Time
     ceiling: list[Right] | None
@@ -205,7 +222,7 @@ class IdentityList(Paged):
 
 
 class ListIdentities(Query[IdentityList]):
-    """The tenant's identities. For admins."""
+    """You and your agents; for an admin, all of the tenant's identities."""
 
     api = True
 

@@ -1,13 +1,24 @@
 """Evidence for outsiders: checkpoints, proofs, and the keys that sign them."""
 
-from typing import Annotated, NotRequired
+from datetime import UTC, datetime
+from typing import Annotated, NotRequired, Self
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator, AwareDatetime, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
 from bus.contract.base import CircleQuery, Query, Request
 from bus.contract.fields import TaskRef, about
 from bus.contract.results import Time
+from bus.wire import Json
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 2000 <= moment.year < 9000:
+        raise ValueError("Give a time after the year 2000")
+    return moment.astimezone(UTC)
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 
 
 class SignedHead(TypedDict):
@@ -118,3 +129,39 @@ class RotateKey(Request[KeyList]):
 
     service = "verifier"
     api = True
+
+
+class DecisionLines(TypedDict):
+    lines: list[str]
+    next: str | None
+
+
+class ExportDecisions(Query[DecisionLines]):
+    """The next `lines` of the signed file with a tenant's decisions and audit rows in a range of time. For admins."""
+
+    service = "verifier"
+    api = True
+
+    since: Moment
+    until: Moment = about("The first moment that is left out")
+    cursor: Annotated[str, StringConstraints(max_length=2_000)] | None = about("`next` of the last page", None)
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.until <= self.since:
+            raise ValueError("`until` must come after `since`")
+        return self
+
+
+class UnsignedDecisions(TypedDict):
+    tenant: str
+    lines: list[Json]
+    next: str | None
+
+
+class ReadDecisions(Query[UnsignedDecisions]):
+    """From the verifier: one page of that file."""
+
+    since: Moment
+    until: Moment
+    place: str | None = None

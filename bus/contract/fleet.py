@@ -77,7 +77,7 @@ class SensorToken(MachineLabel):
 
 
 class AddMachine(Request[SensorToken]):
-    """Give a machine its label and a sensor token, which is returned once and replaces any earlier one. For admins."""
+    """Give a machine its label and a sensor token, which is returned once and replaces any earlier one."""
 
     service = "directory"
     api = True
@@ -86,7 +86,7 @@ class AddMachine(Request[SensorToken]):
 
 
 class RenameMachine(Request[MachineLabel]):
-    """Change a machine's label. For admins."""
+    """Change a machine's label. For its human, and for admins."""
 
     service = "directory"
     api = True
@@ -96,7 +96,7 @@ class RenameMachine(Request[MachineLabel]):
 
 
 class RemoveMachine(Request[MachineLabel]):
-    """Take a machine off the map, and end its sensor's token and those that it got by invite. For admins."""
+    """Take a machine off the map, and end its sensor's token and the others that it got. For its human, and admins."""
 
     service = "directory"
     api = True
@@ -122,6 +122,7 @@ class MappedSession(TypedDict):
 
 class MappedMachine(TypedDict):
     name: str
+    human: str
     reported_at: Time | None
     load: LoadFigures | None
     sessions: list[MappedSession]

@@ -119,6 +119,9 @@ class Govern(Command[TensionNow | TensionList]):
             return ListTensions(circle=self.circle, tension=self.tension, cursor=self.cursor)
         return self
 
+    def cited_seq(self) -> int | None:
+        return self.tension
+
 
 class ListTensions(CircleQuery[TensionList]):
     """A circle's open tensions, oldest first, each with its proposal and the objections that stand."""
@@ -127,6 +130,9 @@ class ListTensions(CircleQuery[TensionList]):
 
     tension: Seq | None = about("Only this one", None)
     cursor: Cursor | None = about("`next` of the last page", None)
+
+    def cited_seq(self) -> int | None:
+        return self.tension
 
 
 class Adoption(TensionNow):

@@ -112,6 +112,7 @@ class StopState(TypedDict):
     stopped: bool
     level: NotRequired[Level]
     message: NotRequired[str]
+    names: NotRequired[list[str]]  # of an agent that was renamed: its name, then the earlier ones
 
 
 class Standing(Query[StopState]):

@@ -16,10 +16,13 @@ PointerId = Annotated[str, StringConstraints(max_length=40), word(), CLEANED]
 
 
 class InboxPage(TypedDict):
+    """If you are in several circles, `circles` has the names of these pointers' circles, by id."""
+
     pointers: list[Pointer]
     total: int
     dropped: int
     next: str | None
+    circles: NotRequired[dict[str, str]]
     notice: NotRequired[str]
 
 
@@ -102,3 +105,4 @@ class Waiting(CircleQuery[HumanQueue]):
     limit: Limit = 100
     triage: bool = about("By `group` first: blocked agents, then other decisions, then what is only to read", False)
     group: Annotated[Group, word()] | None = about("Only this one", None)
+    mine: bool = about("Only what concerns your own agents", False)

@@ -1,6 +1,6 @@
 """Other machines: inviting them, and checking the way to an agent on one."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -23,14 +23,14 @@ class MachineInvite(TypedDict):
 
 
 class InviteMachine(Request[MachineInvite]):
-    """Make a single-use invite, which another machine exchanges for these agents' tokens. For admins."""
+    """Make a single-use invite, which another machine exchanges for these agents' tokens."""
 
     service = "directory"
     api = True
 
     machine: NewName = about("Its label")
     identities: Annotated[list[NewName], Field(min_length=1, max_length=limits.INVITED), SEPARATED, DISTINCT] = about(
-        "Agents; those that do not exist are made"
+        "Agents, your own unless you are an admin. New ones are made"
     )
     ceiling: Rights | None = about("The most that the tokens may do; never more than an agent's last one", None)
     replace: bool = about("Even if a machine is reporting under this label. Its reports end with the join", False)
@@ -40,6 +40,8 @@ class MachineTokens(TypedDict):
     machine: str
     tokens: dict[str, str]
     sensor: str
+    human: str
+    login: NotRequired[str]
 
 
 class RedeemInvite(Request[MachineTokens]):
@@ -49,11 +51,14 @@ class RedeemInvite(Request[MachineTokens]):
 
     fingerprint: Hash
     key: Key | None = None
+    login: Hash | None = None  # this and the next: the fingerprints of the tokens that the machine has now
+    sensor: Hash | None = None
 
 
 class MachineLine(TypedDict):
     name: str
     id: str
+    human: str
     joined_at: Time
     reported_at: Time | None
     identities: list[str]
@@ -64,7 +69,7 @@ class MachineList(Paged):
 
 
 class ListMachines(Query[MachineList]):
-    """The tenant's machines. For admins."""
+    """Your machines; for an admin, all of the tenant's."""
 
     api = True
 

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from bus import limits
 from bus.contract.base import CircleQuery, Command, R
 from bus.contract.fields import CLEANED, DISTINCT, SEPARATED, Body, Cursor, Limit, MemberName, Seq, TaskRef, about, word
-from bus.contract.references import NONE, References
+from bus.contract.references import NONE, Also, References
 from bus.contract.results import Quoting, Scanned, Telling, Time
 from bus.wire import Json
 
@@ -44,8 +44,16 @@ class Reached(Telling):
     more_recipients: NotRequired[int]
 
 
+class EarlierClaim(TypedDict):
+    seq: int
+    author: str
+
+
 class PostResult(Reached, Scanned):
-    """A post that is `quarantined` has reached nobody."""
+    """A post that is `quarantined` has reached nobody. `claimed` has others' recent claim posts on the same work."""
+
+    circle: NotRequired[str]  # if you have several, and named none
+    claimed: NotRequired[list[EarlierClaim]]
 
 
 class Post(Command[PostResult]):
@@ -55,12 +63,14 @@ class Post(Command[PostResult]):
     api = True
 
     kind: Annotated[PostKind, word(question="ask")]
-    body: Body
-    to: Recipients = about("Names to wake; `human` is the Lead Link. Needed for handoff", [])
+    body: Body | None = about("Only an ack can do without", None)
+    to: Recipients = about("Names to wake, or `human`. Needed for handoff", [])
     reply_to: Seq | None = about("A post's seq. Needed for answer and ack", None)
 
     @model_validator(mode="after")
     def _has_what_its_kind_needs(self) -> Self:
+        if self.body is None and self.kind is not PostKind.ACK:
+            raise ValueError("`body` is required")
         if self.kind in (PostKind.ANSWER, PostKind.ACK) and self.reply_to is None:
             raise ValueError(f"An {self.kind} needs `reply_to`: the seq of the post that it is for")
         if self.kind is PostKind.HANDOFF and not self.to:
@@ -68,7 +78,12 @@ class Post(Command[PostResult]):
         return self
 
     def refers_to(self) -> References:
+        if self.kind is PostKind.CLAIM:
+            return References(seqs=[self.reply_to], also=[Also.RECENT_CLAIMS])
         return References(seqs=[self.reply_to]) if self.reply_to else NONE
+
+    def cited_seq(self) -> int | None:
+        return self.reply_to
 
 
 class Reading(CircleQuery[R]):
@@ -90,6 +105,9 @@ class Reading(CircleQuery[R]):
         if self.query and self.thread is not None:
             raise ValueError("Give `query` or `thread`, not both")
         return self
+
+    def cited_seq(self) -> int | None:
+        return self.thread
 
 
 class LogMessage(TypedDict):
@@ -132,6 +150,7 @@ class LogPaging(Quoting):
 
 class LogPage(LogPaging):
     entries: list[LogMessage]
+    circle: NotRequired[str]  # if you have several, and named none
 
 
 class Read(Reading[LogPage]):
@@ -181,6 +200,9 @@ class GetMessage(CircleQuery[OneMessage]):
     api = True
 
     seq: Seq
+
+    def cited_seq(self) -> int | None:
+        return self.seq
 
 
 class ExportedLines(TypedDict):

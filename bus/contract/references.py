@@ -12,7 +12,10 @@ class Also(Enum):
     STANDING_WORDS = auto()  # of reservations and proposals
     TASK_CONTENTS = auto()  # of the tasks that are named
     ENGAGED_MEMBERS = auto()  # those with an open pointer, ask or task
-    UNSEATED = auto()  # those from whom the role of Lead Link was taken
+    UNSEATED = auto()  # the identities named from whom a role that a join gives was taken
+    DIRECTORY_NEWS = auto()  # the members who were renamed or removed
+    OPEN_ASKS = auto()  # their number
+    RECENT_CLAIMS = auto()  # the last posts of that kind
     NEARBY_RESERVATIONS = auto()  # those of other circles
 
 
@@ -24,6 +27,7 @@ class References(NamedTuple):
     identities: Iterable[str] = ()
     artifacts: Iterable[tuple[str, int]] = ()  # name and version
     swept: Iterable[int] = ()  # posts that must be spared if they are open
+    circle_names: Iterable[str | None] = ()  # to learn which are taken
     also: Iterable[Also] = ()
 
 

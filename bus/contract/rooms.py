@@ -1,14 +1,14 @@
 """Found rooms: circles that agents find from a checkout."""
 
 from enum import StrEnum
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, Self
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.base import Command, Query, Request
-from bus.contract.fields import ONE_LINE, Id, Name, Seq, about, word
+from bus.contract.fields import ONE_LINE, Id, Name, NewName, Seq, about, word
 from bus.contract.fleet import Branch
 from bus.contract.references import Also, References
 from bus.contract.results import Nothing, Time
@@ -38,7 +38,7 @@ def no_such_room() -> Refusal:
 def _repo(typed: str) -> str:
     """Credentials in an address go no further than this."""
     if not (origin := origin_named(typed)):
-        raise ValueError("To name a repository, give what `git remote get-url origin` prints, or host/owner/name")
+        raise ValueError("Give what `git remote get-url origin` prints, or host/owner/name. A folder has no rooms")
     return str(origin)
 
 
@@ -109,9 +109,10 @@ class Enter(Command[Nothing]):
     """From the rooms service: the caller may be here. Make it a member, or renew that, and seat the admins."""
 
     admins: list[Name]
+    human: Name  # the caller, or whose agent it is
 
     def refers_to(self) -> References:
-        return References(identities=self.admins, also=[Also.UNSEATED])
+        return References(identities=[*self.admins, self.human], also=[Also.UNSEATED])
 
 
 class Departure(TypedDict):
@@ -170,7 +171,14 @@ class SetTenant(Request[TenantNow]):
     api = True
 
     name: Name | None = about("Your own by default; another only for the server's owner", None)
-    found_rooms: Annotated[Access, word()] = about("Who may join found rooms. A change ends all joins")
+    found_rooms: Annotated[Access, word()] | None = about("Who may join found rooms. A change ends all joins", None)
+    new_name: NewName | None = about("Not while it shares a circle", None)
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not (self.found_rooms or self.new_name):
+            raise ValueError("Give what changes: `found_rooms` or `new_name`")
+        return self
 
 
 class RoomNews(TypedDict):

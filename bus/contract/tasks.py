@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from bus import limits
 from bus.contract.artifacts import citations
-from bus.contract.base import CircleQuery, Command, Query, R
+from bus.contract.base import CircleQuery, Command, R
 from bus.contract.fields import (
     CLEANED,
     DISTINCT,
@@ -96,6 +96,9 @@ class CreateTask(Command[ProposedTask]):
     suggested: Suggested = about("Agents who could do it, best first")
     depends_on: Predecessors = about("Tasks that must be done first", [])
     from_ask: Seq | None = about("Seq of the ask; its author will review", None)
+
+    def cited_seq(self) -> int | None:
+        return self.from_ask
 
     def refers_to(self) -> References:
         return References(seqs=[self.from_ask], tasks=self.depends_on, also=[Also.OPEN_SPECS])
@@ -327,6 +330,7 @@ class TaskInFull(Holdup, Quoting):
     state: State
     spec_hash: str
     spec: TaskSpec | None
+    suggested_now: NotRequired[list[str]]  # if the agents that the spec names have other names now
     proposer: str | None
     requester: str | None
     assignee: str | None
@@ -420,13 +424,3 @@ class GetSpec(CircleQuery[SpecAtSeq]):
     api = True
 
     seq: Seq
-
-
-class TaskPlace(TypedDict):
-    circle: str
-
-
-class LocateTask(Query[TaskPlace]):
-    """From a door: which of the caller's circles holds this task."""
-
-    task: TaskRef

@@ -16,12 +16,14 @@ from bus.access import tokens
 from bus.access.addressing import choose_circle
 from bus.access.identity import Kind, Principal
 from bus.contract.base import AnyCommand, Command, R, Request
+from bus.contract.circles import AssignRole, LocateCircle, RolesHeld
 from bus.contract.directory import CheckToken
 from bus.contract.guardrails import NoteRefusal
 from bus.contract.machines import Ping
+from bus.contract.people import TakeOver
 from bus.contract.posts import Post
+from bus.contract.reservations import Reserve
 from bus.contract.rooms import GITHUB_TOKEN_HEADER, CheckTicket, Join
-from bus.contract.tasks import LocateTask
 from bus.door.joining import join
 from bus.door.ping import ping
 from bus.door.throttle import Throttle
@@ -114,10 +116,13 @@ class Door:
         started, code, circle, request = time.perf_counter(), "ok", None, request.routed()
         try:
             if isinstance(request, Command):
-                circle = await self._circle_for(caller, request)
+                if taken := await self._taken_over(caller, request):
+                    return cast(R, taken)
+                circle, inferred = await self._circle_for(caller, request)
                 if isinstance(request, Post) and circle in caller.tickets:
                     await client.ask(self.bus, CheckTicket(circle=circle))
-                return cast(R, await client.send(self.bus, circle, request, caller.principal))
+                result = await client.send(self.bus, circle, request, caller.principal)
+                return cast(R, {**result, "circle": inferred} if inferred and isinstance(request, Post) else result)
             if isinstance(request, Join):
                 github_token = http.headers.get(GITHUB_TOKEN_HEADER) if http else None
                 return cast(R, await join(self.bus, self._github, request, caller.principal, github_token))
@@ -135,13 +140,30 @@ class Door:
             REQUESTS.labels(request.op, code).inc()
             SECONDS.labels(request.op).observe(time.perf_counter() - started)
 
-    async def _circle_for(self, caller: Caller, command: AnyCommand) -> str:
-        if (task := getattr(command, "task", None)) and command.circle is None and len(caller.circles) > 1:
-            return (await client.ask(self.bus, LocateTask(task=task), caller.principal))["circle"]
+    async def _circle_for(self, caller: Caller, command: AnyCommand) -> tuple[str, str | None]:
+        """The circle's id; and its name, if the caller has several and named none."""
+        if command.circle is None and len(caller.circles) > 1:
+            task = next(filter(None, command.refers_to().tasks), None)
+            signs = LocateCircle(
+                task=task, seq=command.cited_seq(), key=command.key, for_files=command.op == Reserve.op
+            )
+            place = await client.ask(self.bus, signs, caller.principal)
+            return place["circle"], place["name"]
         try:
-            return choose_circle(caller.circles, command.circle)
+            return choose_circle(caller.circles, command.circle), None
         except Refusal:  # the cache may be behind
-            return choose_circle((await self._look_up(caller.fingerprint)).circles, command.circle)
+            return choose_circle((await self._look_up(caller.fingerprint)).circles, command.circle), None
+
+    async def _taken_over(self, caller: Caller, command: AnyCommand) -> RolesHeld | None:
+        """An admin who makes herself Lead Link may be taking a circle over. If not, the usual rules answer."""
+        match command:
+            case AssignRole(role="lead-link", circle=str(circle)) if command.identity == caller.principal.name:
+                try:
+                    return await client.ask(self.bus, TakeOver(circle=circle), caller.principal)
+                except Refusal as refusal:
+                    if refusal.code is not Code.NOT_FOUND:
+                        raise
+        return None
 
     async def _look_up(self, fingerprint: str) -> Caller:
         cache = self._cache  # if it is emptied meanwhile, this answer may be stale, and goes with the old one

@@ -10,6 +10,7 @@ URL = re.compile(
 )
 # One letter before the colon is a Windows drive, and a longer absolute path is just a folder on that host.
 SCP = re.compile(r"(?:[^/]*@)?(?P<host>[\w.-]{2,}):(?P<path>[^/@:][^@:]*|/[^/@:]+/[^/@:]+/?)")
+LOCAL = re.compile(r"[/.~\\]|[a-zA-Z]:[/\\]|file:")
 PART = re.compile(r"(?!\.+$)[a-z0-9_.-]{1,100}")
 SSH_HOSTS = {
     "ssh.github.com": "github.com",
@@ -56,7 +57,9 @@ def origin_of(remote: str) -> Origin | None:
 
 
 def origin_named(typed: str, default_host: str = "github.com") -> Origin | None:
-    """A remote's address, `host/owner/name`, or `owner/name`."""
+    """A remote's address, `host/owner/name`, or `owner/name`. A folder is no repository that others can name."""
+    if LOCAL.match(typed.strip()):
+        return None
     bare = typed.strip().strip("/")
     return origin_of(typed) or origin_of(f"ssh://{default_host}/{bare}" if bare.count("/") == 1 else f"ssh://{bare}")
 

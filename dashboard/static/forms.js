@@ -67,6 +67,8 @@ async function submit(form, card) {
   });
   if (!sentence) return;
   say(sentence);
+  const moves = form.querySelector("[data-moves]")?.dataset.moves;
+  if (moves) history.replaceState(null, "", moves.replace("{}", answer.circle)); // the page's address has the old name
   if (form.dataset.reveal) reveal(answer);
   if (role) await seat(form, role, answer);
   if (answer.copies?.length) await offerToEraseCopies(values, answer);

@@ -99,7 +99,9 @@ document.addEventListener("click", async (event) => {
   if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   const selected = document.querySelector("#map .selected");
-  history.pushState(null, "", link.getAttribute("href"));
+  const address = new URL(link.getAttribute("href"), location);
+  if (new URL(location).searchParams.has("mine")) address.searchParams.set("mine", "true");
+  history.pushState(null, "", address);
   document.querySelector(".panel")?.remove();
   await refresh();
   (document.querySelector(".panel") ?? selected)?.focus({ preventScroll: true });

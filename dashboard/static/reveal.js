@@ -6,9 +6,9 @@ const dialog = document.getElementById("reveal");
 const secret = dialog.querySelector("pre");
 const LOOPBACK = /^(localhost|127\..*|\[::1\])$/;
 
-export function reveal({ invite, token, name, machine }) {
+export function reveal({ invite, token, name, machine, notice }) {
   dialog.querySelector("p").textContent = invite
-    ? `Run this on ${machine}. It works once, for 15 minutes.`
+    ? `${machine ? `Run this on ${machine}` : `Have ${name} run this`}. It works once, for 15 minutes. ${notice?.replaceAll("`", "") ?? ""}`
     : `Save this token on the agent's machine, as tokens/${name} in agent-room's config folder.`;
   secret.textContent = invite ? `agent-room join ${location.origin} ${invite}` : token;
   dialog.querySelector(".warning").hidden = !(invite && LOOPBACK.test(location.hostname));

@@ -1,13 +1,18 @@
 """Members, governance, settings, kill switches, the audit list and your own account."""
 
+from datetime import date, timedelta
+
+from bus import limits
 from bus.access.identity import Right
 from bus.contract.browsers import Account
 from bus.contract.circles import ListRoles
 from bus.contract.directory import IdentityLine, ListIdentities
+from bus.contract.evidence import DecisionLines, ExportDecisions
 from bus.contract.governance import ListTensions
 from bus.contract.guardrails import ListAudit, ListQuotas, ListSwitches
 from bus.contract.rooms import HowToJoin
 from bus.contract.sharing import ListShares
+from bus.refusals import Code, Refusal
 from bus.wire import Json
 from dashboard.visit import Visit
 
@@ -23,6 +28,7 @@ async def members(visit: Visit) -> Json:
         "all_rights": [right.value for right in Right],
         "tokens": {each["name"]: each["tokens"] for each in identities},
         "ours": [each["name"] for each in people if "@" not in each["at_home"]],
+        "own_agents": [each["name"] for each in identities if each["human"] == me["name"]],
         "outsiders": sorted({each["name"] for each in identities} - {each["at_home"] for each in people}),
     }
 
@@ -48,6 +54,24 @@ async def audit(visit: Visit) -> Json:
     return {"audit": await visit.ask(ListAudit, **filters, **visit.wants("cursor")), "filters": filters}
 
 
+async def decisions(visit: Visit) -> tuple[str, str]:
+    """The auditor's file, and its name. The days are in UTC, and both are included."""
+    try:
+        first, last = (date.fromisoformat(visit.request.query_params.get(name, "")) for name in ("since", "until"))
+        between = {"since": f"{first}T00:00Z", "until": f"{last + timedelta(days=1)}T00:00Z"}
+    except (ValueError, OverflowError):
+        raise Refusal(Code.INVALID, "Choose the first and the last day.") from None
+    page, lines = DecisionLines(lines=[], next=None), []
+    for _ in range(limits.PAGES_PER_LIST):
+        page = await visit.ask(ExportDecisions, **between, cursor=page["next"])
+        lines += page["lines"]
+        if not page["next"]:
+            return f"decisions-{first}-to-{last}.jsonl", "".join(f"{line}\n" for line in lines)
+    raise Refusal(
+        Code.BLOCKED, f"That is too much for a download. Run: agent-room audit --since {first} --until {last}"
+    )
+
+
 async def account(visit: Visit) -> Json:
     shares = (await visit.ask(ListShares))["shares"] if _administers(visit) else []
     return {
@@ -58,7 +82,7 @@ async def account(visit: Visit) -> Json:
 
 
 async def _identities(visit: Visit) -> list[IdentityLine]:
-    return await visit.every(ListIdentities, lambda page: page["identities"]) if _administers(visit) else []
+    return await visit.every(ListIdentities, lambda page: page["identities"])
 
 
 def _administers(visit: Visit) -> bool:

@@ -26,6 +26,8 @@ CHART_WIDTH, CHART_HEIGHT, STEP_S = 288, 48, 300
 
 async def fleet_map(visit: Visit) -> Json:
     fleet, members = await visit.ask(GetMap), await visit.members()
+    if mine := "mine" in visit.wants("mine"):
+        fleet["machines"], members = _only_own(visit.frame["me"], fleet["machines"], members)
     queue = [item for item in await rows(visit) if item["group"] != Group.READ]
     tasks = [task for task in (await visit.ask(GetBoard))["tasks"] if task["state"] in OPEN_STATES]
     reservations = await visit.every(ListReservations, lambda page: page["reservations"])
@@ -38,7 +40,24 @@ async def fleet_map(visit: Visit) -> Json:
     panel = node and await _panel(visit, node, nodes, queue, tasks)
     if node and panel:
         panel["reservations"] = [each for each in reservations if each["holder"] == node.get("identity")]
-    return {"graph": graph, "left": fleet["left"], "panel": panel, "reservations": reservations}
+    return {"graph": graph, "left": fleet["left"], "panel": panel, "reservations": reservations, "mine": mine}
+
+
+def _only_own(
+    me: Json, machines: list[MappedMachine], members: list[MemberLine]
+) -> tuple[list[MappedMachine], list[MemberLine]]:
+    """The human with her agents, and the machines that are hers or run one of them."""
+    names = (me["name"], f"{me['name']}@{me['tenant']}")
+    own = [each for each in members if each["name"] in names or each["human"] in names]
+    agents, shown = {each["name"] for each in own}, []
+    for machine in machines:
+        hers = machine["human"] == me["name"]
+        sessions = [
+            each for each in machine["sessions"] if each["identity"] in agents or (hers and not each["identity"])
+        ]
+        if hers or sessions:
+            shown.append(machine | {"sessions": sessions})
+    return shown, own
 
 
 def _held_by(member: MemberLine, reservations: list[ReservationLine]) -> list[str]:
@@ -57,10 +76,11 @@ def _nodes(machines: list[MappedMachine], members: list[Json], queue: list[Queue
     for machine in machines:
         load, id_ = machine["load"], f"machine-{machine['name']}"
         overloaded = load is not None and max(load["cpu"] or 0, load["ram"] or 0) >= OVERLOADED_PERCENT
-        reported = {"reported_at": machine["reported_at"]}
+        reported, whose = {"reported_at": machine["reported_at"]}, {"human": machine["human"]}
         nodes.append(
             {"id": id_, "kind": "machine", "name": machine["name"], "load": load or {}, "overloaded": overloaded}
             | reported
+            | whose
         )
         for session in machine["sessions"]:
             person = people.get(session["identity"] or "", {})
@@ -77,7 +97,7 @@ def _nodes(machines: list[MappedMachine], members: list[Json], queue: list[Queue
 
 
 def _marks(person: Json) -> Json:
-    marks = {name: person.get(name) for name in ("identity", "roles", "listening", "waits_since", "holds")}
+    marks = {name: person.get(name) for name in ("identity", "human", "roles", "listening", "waits_since", "holds")}
     return marks | {"stopped": person.get("state") == "stopped"}
 
 

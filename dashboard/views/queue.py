@@ -8,7 +8,7 @@ from bus.contract.guardrails import ListQuarantine
 from bus.contract.inbox import QueueItem, Waiting
 from bus.contract.posts import GetMessage
 from bus.contract.tasks import GetTaskInContext, TaskInContext
-from bus.pointers import ADOPTION, OFFER, Reason
+from bus.pointers import ADOPTION, LEADERLESS, OFFER, Reason
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 from dashboard.visit import Visit
@@ -18,15 +18,16 @@ POSTS = (Reason.ASK, Reason.NOTE, Reason.HANDOFF, Reason.ANSWER)
 
 
 async def waiting(visit: Visit) -> Json:
-    filters = visit.wants("group", "view")
-    items, total, groups = await _rows(visit, **visit.wants("group"))
+    filters = visit.wants("group", "view", "mine")
+    items, total, groups = await _rows(visit, **visit.wants("group", "mine"))
     queue = await opened(visit, items, 0 if filters.get("view") == "list" else limits.OPEN_CARDS)
     return {
         "queue": queue,
         "left": total - len(items),
         "groups": groups,
         "filters": filters,
-        "count": sum(groups.values()),
+        "shown": sum(groups.values()),
+        "count": await length(visit) if "mine" in filters else sum(groups.values()),
     }
 
 
@@ -86,6 +87,8 @@ async def _details(visit: Visit, item: QueueItem) -> Json | None:
             cut = (item["text"] or "").endswith("…")
             body = (await visit.ask(GetMessage, circle=circle, seq=item["seq"]))["body"] if cut else item["text"]
             return {"full": body, "agents": await _agents(visit, circle) if item["what"] == Reason.ASK else []}
+        if item["what"] == LEADERLESS:
+            return {"me": visit.frame["me"]["name"]}
         if item["what"] == ADOPTION:
             found = (await visit.ask(ListTensions, circle=circle, tension=item["seq"]))["tensions"]
             return {"full": found[0], "version": found[0]["proposal_hash"]} if found else None

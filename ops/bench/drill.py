@@ -1,13 +1,12 @@
 """Throwing each kill switch while agents write, on a throwaway tenant, and looking for what got through."""
 
 import asyncio
-import secrets
 import time
 from dataclasses import dataclass, field
 from statistics import median
 
 from bus.contract.circles import AssignRole, CreateCircle, SetCircle
-from bus.contract.directory import CreateIdentity, CreateTenant, RevokeToken
+from bus.contract.directory import CreateIdentity
 from bus.contract.guardrails import Level, Resume, Stop
 from bus.contract.posts import Read
 from bus.refusals import Code, Refusal
@@ -15,6 +14,7 @@ from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure
 from ops.bench.posts import body
 from ops.bench.stage import Stage
+from ops.bench.throwaway import throwaway_tenant
 from ops.client.link.http import Server
 
 AGENTS = 8
@@ -45,15 +45,10 @@ class _Round:
 
 
 async def drill(owner: Server, *, server_level: bool, rounds: int = ROUNDS) -> list[Drilled]:
-    tenant = owner.api(CreateTenant, name=f"drill-{secrets.token_hex(3)}", admin="driller")
-    with Server.at(owner.url, tenant["token"]) as admin:
+    with throwaway_tenant(owner, "drill", admin="driller") as tenant, Server.at(owner.url, tenant["token"]) as admin:
         tokens = {name: admin.api(CreateIdentity, name=name)["token"] for name in map("agent-{}".format, range(AGENTS))}
-        try:
-            levels = [level for level in Level if server_level or level is not Level.SERVER]
-            return [await _drill(level, owner, admin, tokens, rounds) for level in levels]
-        finally:
-            for name in (*tokens, "driller"):
-                admin.api(RevokeToken, identity=name)
+        levels = [level for level in Level if server_level or level is not Level.SERVER]
+        return [await _drill(level, owner, admin, tokens, rounds) for level in levels]
 
 
 async def measure(stage: Stage) -> list[Figure]:

@@ -35,6 +35,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Setting up": {
         "demo": "demo:demo",
         "circle": "circles:app",
+        "invite": "invites:invite",
         "machine": "machines:app",
         "join": "machines:join",
         "login": "login:login",
@@ -53,10 +54,10 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Admins": {
         "identity": "identities:app",
         "role": "roles:app",
-        "tenant": "identities:tenants",
+        "tenant": "tenants:app",
         "switches": "brakes:switches",
         "moderate": "moderate:app",
-        "audit": "brakes:audit",
+        "audit": "audit:audit",
     },
     "Evidence": {
         "export": "evidence:export",

@@ -1,6 +1,5 @@
 """`backup` and `restore`: a whole server in one file."""
 
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -17,6 +16,7 @@ from ops.cli.output import command, line, local_time, show, stderr, warn
 from ops.client.checkout import git_would_track
 from ops.common.home import Home
 from ops.common.problem import Problem
+from ops.common.signals import unwinding_on_signals
 
 if TYPE_CHECKING:
     from ops.server.backup_file import Manifest
@@ -68,7 +68,8 @@ def restore(
         line("What was revoked since then is not known, so all humans are signed out and all agents stopped. Next:"),
         command("up", why="start the room; it signs you in"),
         command("resume server", why="choose from a list which agents come back"),
-        command("identity rotate NAME", why="for each human; NAME@TENANT for another tenant's admin"),
+        command("invite NAME", why="for each human, to paste on her machine"),
+        command("identity rotate NAME@TENANT", why="for another tenant's admin"),
     )
 
 
@@ -111,12 +112,12 @@ def _working() -> Iterator[Callable[[str, int, int], None]]:
     """Draws a bar for each step on a terminal. Any signal to stop unwinds, so that no draft or server is left."""
     from rich.progress import Progress, TaskID, TimeElapsedColumn
 
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(stop, signal.default_int_handler)
     columns = *Progress.get_default_columns()[:-1], TimeElapsedColumn()
     steps: dict[str, TaskID] = {}
-    with Progress(*columns, console=stderr, transient=True, disable=not stderr.file.isatty()) as bars:
+    with (
+        unwinding_on_signals(),
+        Progress(*columns, console=stderr, transient=True, disable=not stderr.file.isatty()) as bars,
+    ):
 
         def advance(step: str, done: int, total: int) -> None:
             if step not in steps:

@@ -1,4 +1,4 @@
-"""`stop`, `resume`, `switches`, `drill` and `audit`: the kill switches, and the record of what was refused."""
+"""`stop`, `resume`, `switches` and `drill`: the kill switches."""
 
 import asyncio
 from contextlib import suppress
@@ -11,9 +11,8 @@ from typer import Argument, Exit, Option
 from bus import limits
 from bus.contract.circles import Status
 from bus.contract.directory import HELD_BY_RESTORE
-from bus.contract.guardrails import AuditLine, AuditList, ListAudit, ListSwitches, Resume, Stop, Switched, SwitchLine
+from bus.contract.guardrails import ListSwitches, Resume, Stop, Switched, SwitchLine
 from bus.refusals import Refusal
-from ops.cli import completion
 from ops.cli.api import signed_in
 from ops.cli.letting_in import held_by_restore, let_in
 from ops.cli.options import AsJson
@@ -117,23 +116,6 @@ def drill(
     show({"levels": [asdict(each) for each in results]}, table(rows))
     if any(each.got_through for each in results):
         raise Exit(1)
-
-
-def audit(
-    identity: Annotated[str | None, Option(metavar="NAME", autocompletion=completion.identities)] = None,
-    count: Annotated[int, Option("--lines", "-n", min=1, metavar="N", help="How many rows.")] = 50,
-    _json: AsJson = False,
-) -> None:
-    """List what admins did, and the refusals that no chain records, newest first."""
-    found: list[AuditLine] = []
-    page = AuditList(audit=[], next="")
-    with signed_in() as api:
-        while page["next"] is not None and len(found) < count:
-            most = min(count - len(found), limits.PAGE_ITEMS)
-            page = api.call(ListAudit, identity=identity, cursor=page["next"], limit=most)
-            found += page["audit"]
-    rows = [{"at": local_time(row["at"]), "what": f"{row['who']} {row['says']}"} for row in found]
-    show({"audit": found}, table(rows))
 
 
 def _tell_this_machine() -> None:

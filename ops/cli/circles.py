@@ -48,13 +48,15 @@ def create(
 
 
 @app.command("list")
-def list_(_json: AsJson = False) -> None:
+def list_(
+    archived: Annotated[bool, Option("--archived", help="Also the archived ones.")] = False, _json: AsJson = False
+) -> None:
     """List your circles, with their settings."""
     with signed_in() as api:
-        found = api.every(ListCircles, "circles")
+        found = api.every(ListCircles, "circles", archived=archived)
     rows = [
         {
-            "circle": circle["name"],
+            "circle": circle["name"] + " (archived)" * ("archived" in circle),
             "id": circle["id"][:8],
             "your roles": circle["roles"],
             "members": circle["members"],
@@ -69,16 +71,19 @@ def list_(_json: AsJson = False) -> None:
 @app.command("set")
 def set_(
     name: Annotated[str, Argument(metavar="NAME", autocompletion=completion.circles)],
-    settings: Annotated[list[str], Argument(metavar="KEY=VALUE", help="Such as claim_s=3600 turn_cap=default.")],
+    settings: Annotated[
+        list[str], Argument(metavar="KEY=VALUE", help="Such as claim_s=3600, name=NEW or archived=true.")
+    ],
     _json: AsJson = False,
 ) -> None:
-    """Change a circle's settings."""
+    """Change a circle's settings, rename it, or archive it."""
     given = dict(map(setting, settings))
-    reset = [key for key, value in given.items() if value.lower() == "default"]
+    reset = [key for key, value in given.items() if value.lower() == "default" and key != "name"]
     changes = {key: value for key, value in given.items() if key not in reset} | {"reset": reset}
     with signed_in() as api:
         result = api.call(SetCircle, **changes, circle=name)
-    show(result, line((result["circle"], "bold"), f" now has {_as_typed(result['settings'])}"))
+    state = "is archived: read-only, and out of the lists." if "archived" in result else None
+    show(result, line((result["circle"], "bold"), f" {state or 'now has ' + _as_typed(result['settings'])}"))
 
 
 @app.command()

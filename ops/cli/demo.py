@@ -1,7 +1,6 @@
 """`demo`: one task from ask to sign-off, played by scripted agents in a tenant of its own."""
 
 import os
-import secrets
 import shutil
 import subprocess
 import sys
@@ -18,13 +17,14 @@ from typer import Option
 from bus import limits
 from bus.contract.base import R, Request
 from bus.contract.circles import AssignRole, CreateCircle, Members, Status
-from bus.contract.directory import CreateIdentity, CreateTenant, NewTenant
+from bus.contract.directory import CreateIdentity
 from bus.contract.inbox import Inbox
 from bus.contract.posts import GetMessage, Post
 from bus.contract.tasks import ApproveTask, ClaimTask, CompleteTask, CreateTask, GetTask, RejectTask, ReviewTask
 from bus.pointers import Pointer
 from bus.refusals import Code, Refusal
 from bus.wire import Json
+from ops.bench.throwaway import throwaway_tenant
 from ops.cli import consent
 from ops.cli.agents import call_tool
 from ops.cli.api import Api, connected, signed_in
@@ -64,15 +64,15 @@ def demo(
     with signed_in() as api:
         if not (yes or fleet or can_ask()):
             raise Problem("The demo asks for your approval, and there is no terminal to ask on. Add --yes.")
-        tenant = _own_tenant(api)
-    with connected(api.url, tenant["token"]) as lead:
-        if fleet:
-            _show_fleet(lead, sessions)
-        outcome = Play(lead).run(yes=yes)
+        _require_owner(api)
+        with throwaway_tenant(api.server, "demo", admin="you") as tenant, connected(api.url, tenant["token"]) as lead:
+            if fleet:
+                _show_fleet(lead, sessions)
+            outcome = Play(lead).run(yes=yes)
     show(
         {"tenant": tenant["tenant"]} | outcome,
         line(),
-        line(f"All of this happened in the tenant {tenant['tenant']}, apart from your circles. For your own agents:"),
+        line("All of this happened in a tenant of its own, which is deleted now. For your own agents:"),
         command("circle create shop --agents kolibri,wren"),
     )
 
@@ -201,17 +201,16 @@ def _show_fleet(lead: Api, sessions: int) -> NoReturn:
     fleet.work()
     fleet.report()
     open_dashboard(lead, only_print=False)
-    say(line("The made-up machines report until Ctrl-C. To get back to your own circles, run `agent-room open`."))
+    say(line("The made-up machines report until Ctrl-C. For your own circles, run `agent-room open`."))
     while True:
         time.sleep(limits.REPORT_S)
         fleet.report()
 
 
-def _own_tenant(api: Api) -> NewTenant:
+def _require_owner(api: Api) -> None:
     """A second circle in the user's tenant would make every later command ask which one is meant."""
     if not api.call(Status).get("owner"):
         message = (
             "The demo plays in a new tenant, which only the server's owner can make. Try it on a room of your own."
         )
         raise Refusal(Code.FORBIDDEN, message)
-    return api.call(CreateTenant, name=f"demo-{secrets.token_hex(4)}", admin="you")

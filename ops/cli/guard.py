@@ -14,6 +14,7 @@ DECIDING = {"approve", "ok", "review", "reject", "reassign", "decline", "adopt",
 DECISIONS = {
     *("approve_task", "ok_task", "review_task", "reject_task", "reassign_task", "decline_delegation"),
     *("adopt_proposal", "release_content", "resume", "offer_share", "accept_share", "make_link"),
+    *("remove_identity", "remove_tenant", "set_identity"),
 }
 
 

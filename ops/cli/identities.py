@@ -1,26 +1,25 @@
-"""`identity` and `tenant`: the two that issue tokens."""
+"""`identity`: making and listing agents and humans."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from bus.access.identity import Kind, fold_name
-from bus.contract.circles import AssignRole, ListRoles, Status
-from bus.contract.directory import CreateIdentity, CreateTenant, ListIdentities, ListTenants
-from bus.contract.rooms import SetTenant
+from bus.access.identity import HUMAN_ONLY, Kind, Right, fold_name
+from bus.contract.circles import AssignRole, ListCircles, ListRoles, Status
+from bus.contract.directory import CreateIdentity, ListIdentities
 from bus.refusals import Code, Refusal, nearest
-from ops.cli import completion, rotation
+from ops.cli import completion, people, rotation
 from ops.cli.api import Api, signed_in
 from ops.cli.issuing import SIGN_IN, hand_over, handover_file, login_arguments, receiving
-from ops.cli.options import AsJson, ShowToken, separated, setting
+from ops.cli.options import AsJson, ShowToken, separated
 from ops.cli.output import age, command, line, show, table
+from ops.client.renames import discard_ended_token
 from ops.common.credentials import token_file
 from ops.common.home import Home
 from ops.common.problem import Problem
 
-app = Typer(help="Make agents and humans, each with a token.")
-tenants = Typer(help="Make tenants, which see nothing of each other.")
+app = Typer(help="Make, change and remove agents and humans.")
 
 Name = Annotated[str, Argument(metavar="NAME")]
 Joins = Annotated[
@@ -34,7 +33,7 @@ def create(
     name: Name,
     circle: Joins = None,
     role: Annotated[str | None, Option("--role", metavar="ROLE", help="contributor by default.")] = None,
-    human: Annotated[bool, Option("--human", help="A human, not an agent.")] = False,
+    human: Annotated[bool, Option("--human", help="A human, with a token to hand over. `invite` is simpler.")] = False,
     admin: Annotated[bool, Option("--admin", help="Make the human an admin of the tenant.")] = False,
     ceiling: Annotated[list[str] | None, Option(metavar="RIGHT,...", help="The most that its token may do.")] = None,
     show_token: ShowToken = False,
@@ -47,6 +46,7 @@ def create(
     with signed_in() as api:
         me = api.call(Status)
         seat = seat_for(api, circle, role, kind)
+        discard_ended_token(home, name)
         file = handover_file(home, name, me["tenant"]) if human or show_token else token_file(home, name)
         wanted = {"name": name, "kind": kind, "admin": admin, "ceiling": separated(ceiling)}
         with receiving(api, file, CreateIdentity, **wanted) as made:
@@ -65,13 +65,14 @@ def create(
 
 @app.command("list")
 def list_(_json: AsJson = False) -> None:
-    """List the tenant's identities."""
+    """List yourself and your agents; as an admin, all of the tenant's identities."""
     with signed_in() as api:
         found = api.every(ListIdentities, "identities")
     rows = [
         {
             "name": identity["name"],
             "kind": identity["kind"] + (", admin" if identity["admin"] else ""),
+            "human": identity["human"],
             "made": age(identity["created_at"]),
             "tokens": [
                 token["id"] + (f" on {token['machine']}" if token["machine"] else "")
@@ -87,61 +88,26 @@ def list_(_json: AsJson = False) -> None:
 
 app.command()(rotation.rotate)
 app.command()(rotation.revoke)
-
-
-@tenants.command("create")
-def create_tenant(
-    name: Name,
-    admin: Annotated[str, Option(metavar="NAME", help="Its first human.")],
-    show_token: ShowToken = False,
-    _json: AsJson = False,
-) -> None:
-    """Make a tenant and its first admin. For the server's owner."""
-    file = handover_file(Home.find(), admin, name)
-    with signed_in() as api, receiving(api, file, CreateTenant, name=name, admin=admin) as made:
-        headline = line("Made the tenant ", (made["tenant"], "bold"), f", with the admin {made['admin']}.")
-    hand_over(made, file, headline, command(login_arguments(api.url, file), SIGN_IN), show_token=show_token)
-
-
-@tenants.command("list")
-def list_tenants(_json: AsJson = False) -> None:
-    """List tenants: all for the server's owner, else your own."""
-    with signed_in() as api:
-        found = api.every(ListTenants, "tenants")
-    rows = [
-        {"tenant": t["name"], "identities": t["identities"], "circles": t["circles"], "made": age(t["created_at"])}
-        | {"found rooms": t["found_rooms"], "admins": t["admins"]}
-        for t in found["tenants"]
-    ]
-    show(found, table(rows))
-
-
-@tenants.command("set")
-def set_tenant(
-    words: Annotated[list[str], Argument(metavar="[NAME] KEY=VALUE", help="found_rooms=off, github or tenant.")],
-    _json: AsJson = False,
-) -> None:
-    """Change your tenant's settings; the server's owner can name another."""
-    name = words.pop(0) if len(words) > 1 and "=" not in words[0] else None
-    with signed_in() as api:
-        result = api.call(SetTenant, **{"name": name} | dict(map(setting, words)))
-    show(result, line((result["tenant"], "bold"), f" now has found_rooms={result['settings']['found_rooms']}"))
+app.command("set")(people.set_)
+app.command()(people.remove)
 
 
 def seat_for(api: Api, circle: str | None, role: str | None, kind: Kind) -> dict[str, str]:
-    """The circle and role that a new identity will get, checked now since an identity cannot be unmade."""
-    me = api.call(Status)
-    if not (circle or role or len(me["circles"]) == 1):
+    """The circle and role that a new identity will get. They are checked first, so that a refusal makes nothing."""
+    mine = api.every(ListCircles, "circles")["circles"]
+    named = [each for each in mine if "found" not in each]
+    if not (circle or role or len(named) == 1):
         return {}
-    found = api.call(ListRoles, circle=circle)
+    found = api.call(ListRoles, circle=circle or (named[0]["id"] if len(named) == 1 else None))
     roles, role = {each["name"]: each for each in found["roles"]}, fold_name(role or "contributor")
     if role not in roles:
         raise Refusal(Code.NOT_FOUND, f"{found['circle']} has no such role. {nearest(role, roles)}")
-    if role == "lead-link" and kind is Kind.AGENT:
-        raise Refusal(Code.INVALID, "Only a human can be Lead Link. For a mediator, use the role facilitator.")
-    mine = {me["name"], f"{me['name']}@{me['tenant']}"}
-    if not any(mine & set(each["holders"]) and "manage" in each["rights"] for each in roles.values()):
-        raise Refusal(Code.FORBIDDEN, f"Your roles in {found['circle']} lack the right `manage`. Ask its Lead Link.")
+    if role in ("lead-link", "sponsor") and kind is Kind.AGENT and not roles[role]["custom"]:
+        raise Refusal(Code.INVALID, f"Only a human can be {role}. For a mediator, use the role facilitator.")
+    own = {right for each in mine if each["name"] == found["circle"] for right in each["rights"]}
+    needed = set(roles[role]["rights"]) - HUMAN_ONLY if kind is Kind.AGENT else {Right.MANAGE}
+    if Right.MANAGE not in own and (lacking := sorted(needed - own)):
+        raise Refusal(Code.FORBIDDEN, f"Your roles in {found['circle']} lack: {', '.join(lacking)}. Ask its Lead Link.")
     return {"circle": found["circle"], "role": role}
 
 

@@ -9,13 +9,13 @@ from typer import Argument, BadParameter, Exit, Option
 from bus.access.identity import fold_name
 from bus.refusals import nearest
 from bus.wire import Json
-from ops.cli import completion
+from ops.cli import completion, leaving
 from ops.cli.agents import AsAgent, usual_identity
-from ops.cli.options import AsJson, separated
-from ops.cli.output import command, line, show
+from ops.cli.options import AsJson, Sure, separated
+from ops.cli.output import command, line, mode, require_sure, say, show
 from ops.client.clients.known import known_clients
 from ops.client.clients.protocol import CodingClient, Edit
-from ops.client.hooks.git_hook import GitHook
+from ops.client.hooks.git_hook import GitHook, known_hooks
 from ops.client.link.trust import require_encrypted
 from ops.common.config import server_url
 from ops.common.credentials import agent_token
@@ -49,11 +49,31 @@ def install(names: Clients = None, identity: AsAgent = None, dry_run: DryRun = F
     _report(results, dry_run, done="installed", needless="already installed", whose=f" as {agent}")
 
 
-def uninstall(names: Clients = None, dry_run: DryRun = False, _json: AsJson = False) -> None:
-    """Take the room out of coding agents' settings. Tokens stay."""
+def uninstall(
+    names: Clients = None,
+    everything: Annotated[
+        bool, Option("--all", help="Also git hooks, the daemon, agents' tokens and enrolment.")
+    ] = False,
+    yes: Sure = False,
+    dry_run: DryRun = False,
+    _json: AsJson = False,
+) -> None:
+    """Take the room out of coding clients' settings. With --all, take this machine out of the room."""
     home = Home.find()
-    results = _each(_named(names) or known_clients(), lambda client: client.uninstall(home, dry_run))
+    targets: dict[str, Target] = {**(_named(names) or known_clients())}
+    if everything:
+        if names:
+            raise BadParameter("Name clients or give --all, not both.")
+        targets |= {f"{GIT} {hook}": GitHook(hook) for hook in known_hooks(home)}
+        planned = _each(targets, lambda client: client.uninstall(home, True))
+        say(*leaving.plan_lines(home, [name for name, edit in planned.items() if getattr(edit, "changed", True)]))
+        require_sure("Take this machine out of the room?", "Nothing was changed", yes=yes or dry_run)
+    results = _each(targets, lambda client: client.uninstall(home, dry_run))
+    if everything and not dry_run:
+        say(line(f"This machine has left the room. Tokens ended: {len(leaving.leave(home))}."))
     _report(results, dry_run, done="uninstalled", needless="not installed")
+    if not (everything or names or mode.json):
+        say(command("uninstall --all", "The git hooks, the daemon and the tokens stay. To remove those too:"))
 
 
 def bridge(identity: Annotated[str, Option(metavar="NAME", autocompletion=completion.saved_agents)]) -> None:
@@ -89,7 +109,7 @@ def _report(results: dict[str, Edit | Problem], dry_run: bool, done: str, needle
     outcomes = {name: result for name, result in results.items() if isinstance(result, Edit)}
     well, done = len(outcomes) == len(results), f"would be {done}" if dry_run else done
     lines = [each for name, result in results.items() for each in _lines(name, result, done, needless, whose)]
-    if not dry_run and any(outcome.changed for name, outcome in outcomes.items() if name != GIT):
+    if not dry_run and any(outcome.changed for name, outcome in outcomes.items() if not name.startswith(GIT)):
         lines.append(command("doctor", label="Restart the clients that changed. To check them:"))
     show({"ok": well, "dry_run": dry_run, "clients": [_as_json(*each) for each in results.items()]}, *lines)
     if not well:

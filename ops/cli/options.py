@@ -26,6 +26,7 @@ Circle = Annotated[
 Identity = Annotated[str, Argument(metavar="IDENTITY", autocompletion=completion.identities)]
 TaskId = Annotated[str, Argument(metavar="ID", help="Or its first 8 characters.", autocompletion=completion.tasks)]
 Words = Annotated[str, Argument(metavar="TEXT", help="`-` reads it from stdin.")]
+Sure = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 ShowToken = Annotated[bool, Option("--show-token", help="Print the token once instead of saving it.")]
 
 
@@ -47,6 +48,6 @@ def setting(typed: str) -> tuple[str, str]:
     """The value stays text: the room reads it by the setting's type."""
     key, _, value = (part.strip() for part in typed.partition("="))
     key = key.lower().replace("-", "_")
-    if not (key and value) or key in ("circle", "name"):
+    if not (key and value) or key == "circle":
         raise BadParameter("Write each setting as KEY=VALUE, such as terminal_ok=false.")
     return key, value

@@ -14,6 +14,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bus.text.cleaning import clean
+from ops.common.problem import Problem
 
 GUTTER = "│ "
 AGES = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
@@ -74,6 +75,14 @@ def ask(question: str) -> str:
 
 def confirm(question: str) -> bool:
     return ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+def require_sure(question: str, otherwise: str, *, yes: bool) -> None:
+    """Before something that cannot be undone. `otherwise` says that it was not done."""
+    if not (yes or can_ask()):
+        raise Problem(f"{otherwise}: there is no terminal to ask on. A script passes --yes.")
+    if not (yes or confirm(question)):
+        raise Problem(f"{otherwise}.")
 
 
 def line(*parts: str | tuple[str, str]) -> Text:

@@ -77,4 +77,8 @@ def unassign(
 
 def _holds(held: RolesHeld) -> Text:
     roles = ", ".join(held["roles"])
-    return line((held["identity"], "bold"), f" now holds: {roles}." if roles else " has left the circle.")
+    return line(
+        (held["identity"], "bold"),
+        f" now holds: {roles}." if roles else " has left the circle.",
+        f" {held.get('notice', '')}".rstrip(),
+    )

@@ -48,7 +48,8 @@ def approve(
         shown = consent.present(found, spec_hash)
         if found["state"] != "proposed":
             raise _not_due("approval", found)
-        assign, suggested = assign or found.get("endorsed_for"), consent.spec_of(found)["suggested"][0]
+        suggested = found.get("suggested_now", consent.spec_of(found)["suggested"])[0]
+        assign = assign or found.get("endorsed_for")
         if not (yes or consent.agrees(f"Approve this for {assign or suggested}?")):
             raise Problem(f"Not approved. To turn it down for good: agent-room task reject {found['task'][:8]}")
         result = consent.act_on(api, ApproveTask, found["task"], shown, assign=assign, note=note, ok=True)

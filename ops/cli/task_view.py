@@ -46,6 +46,7 @@ def spec_lines(task: TaskInFull) -> list[Text]:
         *_numbered(spec["criteria"]),
         _field("Type", spec["type"]),
         _field("Suggested", ", ".join(spec["suggested"])),
+        *([_field("Now called", ", ".join(task["suggested_now"]))] if "suggested_now" in task else []),
         *([_field("Depends on", ", ".join(spec["depends_on"]))] if spec["depends_on"] else []),
         _field("Spec hash", task["spec_hash"]),
         *([_field("Endorsed", f"by {task['endorser']}, for {task['endorsed_for']}")] if "endorser" in task else []),

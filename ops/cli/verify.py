@@ -11,6 +11,7 @@ from rich.text import Text
 from typer import BadParameter, Exit, Option
 
 from bus.contract.evidence import GetVerification, Verification, VerifyCircle
+from bus.text.policy_words import counted
 from bus.wire import Json
 from ops.cli.api import Api, signed_in
 from ops.cli.evidence import Export
@@ -30,7 +31,7 @@ STEPS = {"task.ok": "terminal ok", "task.submitted": "delivered", "task.done": "
 def verify(
     name: Circle = None,
     file: Annotated[
-        Path | None, Option("--file", metavar="FILE", help="An export or a proof. Needs no server.")
+        Path | None, Option("--file", metavar="FILE", help="An export, a proof or an auditor's file. Needs no server.")
     ] = None,
     keys: Annotated[
         list[str] | None, Option("--key", metavar="KEY", help="One that you trust, or a file of them.")
@@ -60,7 +61,7 @@ def verify(
         verdict = {"ok": False, "code": "unsigned", "message": message}
         show(found | verdict, line(("The log is not signed", "bold red"), f". {message}"))
         raise Exit(1)
-    said = _story(found) if "task" in found else _extent(found)
+    said = _story(found) if "task" in found else _range(found) if "decisions" in found else _extent(found)
     if signer and file and not keys:
         said.append(line(("It names its own key. To rule out a forgery, pass the server's with --key:", "yellow")))
     said += [line((f"Signed by {signer}", "dim"))] if signer else []
@@ -88,15 +89,16 @@ def _trust(keys: list[str], kept: Path | None) -> "Trust":
 
 
 def _verify_file(path: Path, trust: "Trust") -> Json:
+    from actors.chain.decisions import verify_decisions
     from actors.chain.proof import verify_proof
     from actors.chain.verify import read_header, verify_entries
 
     header, lines = read_header(_lines_of(path))
-    if "task" not in header:
+    if "size" in header and not header.keys() & {"task", "decisions_of"}:
         return asdict(verify_entries(header, lines, trust))
     if trust.kept:
-        raise BadParameter("--checkpoint goes with an export. A proof is checked against --key alone.")
-    return verify_proof(header, lines, trust)
+        raise BadParameter("--checkpoint goes with an export. This file is checked against --key alone.")
+    return (verify_decisions if "decisions_of" in header else verify_proof)(header, lines, trust)
 
 
 def _verify_circle(circle: str | None, trust: "Trust") -> Json:
@@ -134,6 +136,20 @@ def _extent(chain: Json) -> list[Text]:
     return [intact, *([withheld] if chain["withheld"] else []), line((f"Head {chain['head']}", "dim"))]
 
 
+def _range(file: Json) -> list[Text]:
+    what = f"{counted(file['decisions'], 'decision')} and {counted(file['audit_rows'], 'audit row')}"
+    between = f"From {local_time(file['since'])} up to {local_time(file['until'])}"
+    return [
+        line(("The file is intact", "bold green"), f": {what} of the tenant {file['tenant']}"),
+        line(f"{between}. {file['made_by']} made it on {local_time(file['made_at'])}."),
+    ]
+
+
+def _since(step: Json) -> str:
+    changes = [f"renamed to {step.get('renamed_to')}"] * ("renamed_to" in step) + ["removed"] * ("removed" in step)
+    return f" (later {' and '.join(changes)})" if changes else ""
+
+
 def _issued(step: Json) -> str:
     if "token_issued_by" not in step:
         return ""
@@ -146,7 +162,7 @@ def _story(proof: Json) -> list[Text]:
     for step in proof["steps"]:
         what, words = STEPS.get(step["kind"], step["kind"].removeprefix("task.")), step["content"] or {}
         when = f"{step['seq']:>4.0f} {local_time(step['at'])}  "  # JSON's 9.0 is 9
-        said.append(line((when, "dim"), f"{what} by ", (step["by"], "bold"), (_issued(step), "yellow")))
+        said.append(line((when, "dim"), f"{what} by ", (step["by"], "bold"), _since(step), (_issued(step), "yellow")))
         said += [quoted(words[field]) for field in ("title", "requirement", "note") if field in words]
         said += [quoted(text, f"{n}.") for n, text in enumerate(words.get("criteria") or words.get("evidence", ()), 1)]
     return [*said, line((f"Spec {proof['steps'][0]['spec_hash']}", "dim"))]

@@ -5,8 +5,9 @@ from typing import Annotated
 from rich.text import Text
 from typer import Option
 
+from bus.contract.circles import Status
 from bus.contract.inbox import Dismiss, QueueItem, Waiting
-from bus.pointers import ADOPTION, BROKEN, OFFER, Reason
+from bus.pointers import ADOPTION, BROKEN, LEADERLESS, OFFER, Reason
 from ops.cli.api import signed_in
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, command, line, quoted, show
@@ -46,6 +47,11 @@ WAYS: dict[str, tuple[str, list[str]]] = {
         kind: (f"you to read its {kind}", ["waiting --dismiss {seq} -c {circle}", "answer {seq} TEXT -c {circle}"])
         for kind in (Reason.NOTE, Reason.HANDOFF, Reason.ANSWER)
     },
+    Reason.LEFT: ("you to read this", ["waiting --dismiss {seq} -c {circle}"]),
+    LEADERLESS: (
+        "an admin to take the circle over: it has no Lead Link left",
+        ["role assign {me} lead-link -c {circle}"],
+    ),
     OFFER: ("your answer to an offer to share a circle", ["share accept {circle}", "share decline {circle}"]),
     BROKEN: ("a repair or a restore: its log does not verify at seq {seq}", ["verify {circle}"]),
     Reason.LOOP: (
@@ -59,17 +65,19 @@ OTHER = ("you ({what})", ["chat tail {circle}"])  # from a newer server
 def waiting(
     circle: InCircle = None,
     dismiss: Annotated[int | None, Option(metavar="SEQ", help="Clear an item that only tells you something.")] = None,
+    mine: Annotated[bool, Option("--mine", help="Only what concerns your own agents.")] = False,
     _json: AsJson = False,
 ) -> None:
     """Show what waits for you, oldest first."""
     with signed_in() as api:
-        queue = api.every(Waiting, "waiting", circle=circle)
+        queue = api.every(Waiting, "waiting", circle=circle, mine=mine)
+        me = api.call(Status)["name"] if any(item["what"] == LEADERLESS for item in queue["waiting"]) else ""
         if dismiss is not None:
             show(api.call(Dismiss, ids=_dismissible(queue["waiting"], dismiss)), line("Dismissed."))
             return
     warn_of_alarms()
-    items = [{**item, "commands": [f"agent-room {each}" for each in _way(item)[1]]} for item in queue["waiting"]]
-    lines = [each for item in queue["waiting"] for each in (*_item(item, queue["now"]), line())]
+    items = [{**item, "commands": [f"agent-room {each}" for each in _way(item, me)[1]]} for item in queue["waiting"]]
+    lines = [each for item in queue["waiting"] for each in (*_item(item, me, queue["now"]), line())]
     show({**queue, "waiting": items}, *lines[:-1] or [line("Nothing waits for you.")])
 
 
@@ -84,21 +92,25 @@ def _dismissible(items: list[QueueItem], seq: int) -> list[str]:
     raise Problem(f"Several circles have an item at seq {seq}. Name one with --circle.")
 
 
-def _way(item: QueueItem) -> tuple[str, list[str]]:
+def _way(item: QueueItem, me: str) -> tuple[str, list[str]]:
     what, commands = WAYS.get(item["what"], OTHER)
-    fields = {**item, "id": (item["task"] or "")[:8], "name": item["who"].partition("@")[0]}
+    fields = {**item, "me": me, "id": (item["task"] or "")[:8], "name": item["who"].partition("@")[0]}
     fields["keeps"] = ",".join(task[:8] for task in item.get("keeps", ()))
     fitting = [arguments for arguments in commands if "keeps" in item or "{keeps}" not in arguments]
     return what.format_map(fields), [arguments.format_map(fields) for arguments in fitting]
 
 
-def _item(item: QueueItem, now: str) -> list[Text]:
-    what, commands = _way(item)
+def _item(item: QueueItem, me: str, now: str) -> list[Text]:
+    what, commands = _way(item, me)
     where = f"  {item['circle']}, {age(item['since'], now)}"
     blocks = ", ".join(task[:8] for task in item["blocks"])
     return [
-        line((item["who"] or "The room", "bold"), f" waits for {what}", (where, "dim")),
-        *([] if item["what"] in (Reason.LOOP, OFFER) else [quoted(item["text"])]),
+        line(
+            (item["who"] or "The room", "bold"),
+            " is gone" if item["what"] == Reason.LEFT else f" waits for {what}",
+            (where, "dim"),
+        ),
+        *([] if item["what"] in (Reason.LOOP, OFFER, LEADERLESS) else [quoted(item["text"])]),
         *([line((f"  It blocks: {blocks}", "yellow"))] if blocks else []),
         *map(command, commands),
     ]

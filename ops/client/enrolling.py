@@ -1,11 +1,16 @@
 """Tying this home to a room: its address, and the certificate to expect there."""
 
+from contextlib import suppress
+
+import psutil
+
 from ops.client.clients.claude_code.installing import refresh_plugin
 from ops.client.link import trust
 from ops.common.config import pinned_url, server_url
 from ops.common.credentials import held_tokens, remember_room
 from ops.common.home import Home
 from ops.common.problem import Problem, Stranger
+from ops.common.sessions import live_sessions
 
 
 def adopt(home: Home, url: str, token: str) -> None:
@@ -17,7 +22,8 @@ def adopt(home: Home, url: str, token: str) -> None:
         except Stranger:
             raise Problem(
                 f"This machine belongs to the room at {server_url(home)}, and {url} is another. Nothing was changed. "
-                "For a second room, set AGENT_ROOM_HOME to another folder."
+                f"For a second room, set AGENT_ROOM_HOME to another folder. If the first is gone, remove "
+                f"{home.login_file}, {home.sensor_file} and {home.tokens}."
             ) from None
     _settle(home, url, certificate)
 
@@ -48,3 +54,17 @@ def _vouch(url: str, held: list[str]) -> str | None:
 def _settle(home: Home, url: str, certificate: str | None) -> None:
     remember_room(home, url, certificate)
     refresh_plugin(home)
+
+
+def left_behind(home: Home) -> list[str]:
+    """A running session follows the room by itself, unless it was started with another address. These did."""
+    notices = []
+    for session in live_sessions(home):
+        with suppress(psutil.Error, Problem):
+            if (url := server_url(home, psutil.Process(session.pid).environ().get("AGENT_ROOM_URL", ""))) != server_url(
+                home
+            ):
+                notices.append(
+                    f"The session of {session.identity} still calls {url}. Start it again without AGENT_ROOM_URL."
+                )
+    return notices

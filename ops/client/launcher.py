@@ -7,7 +7,8 @@ from pathlib import Path
 from ops.client.clients.protocol import CodingClient
 from ops.client.control import process
 from ops.client.doctor.examine import ping
-from ops.common.credentials import agent_token, token_file
+from ops.client.renames import follow_renames
+from ops.common.credentials import agent_token, saved_identities, token_file
 from ops.common.home import Home
 from ops.common.preferences import preferences
 from ops.common.problem import Problem
@@ -17,6 +18,10 @@ from ops.common.sessions import Session, live_sessions
 def launch(home: Home, name: str, client: CodingClient, arguments: list[str], warn: Callable[[str], None]) -> int:
     identity = token_file(home, name).name
     client.check_launch(arguments)
+    has_token = token_file(home, identity).exists()
+    for new, said in follow_renames(home, [identity] if has_token else saved_identities(home)).items():
+        warn(said)
+        identity = new if has_token else identity
     for warning in _check(home, identity):
         warn(warning)
     session = Session.enter(home, identity, os.getpid())

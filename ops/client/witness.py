@@ -74,7 +74,7 @@ def _circles(home: Home, identity: str | None) -> Iterator[CircleLine]:
     cursor = None
     for _ in range(MOST_PAGES):
         path = "/circles" if identity else "/api/list_circles"
-        page = connect(home, identity).call(ListCircles, path, {"cursor": cursor})
+        page = connect(home, identity).call(ListCircles, path, {"cursor": cursor, "archived": True})
         yield from page["circles"]
         if not (cursor := page["next"]):
             return

@@ -11,7 +11,7 @@ from ops.common.home import Home, read_text
 from ops.common.lineage import require_human, require_own
 from ops.common.problem import Problem
 
-SENSOR_FIX = "agent-room machine add LABEL as an admin on this machine, or join with an invite"
+SENSOR_FIX = "agent-room machine add LABEL on this machine, or join with an invite"
 
 
 def token_file(home: Home, identity: str) -> Path:
@@ -36,7 +36,7 @@ def agent_token(home: Home, identity: str) -> str:
 def human_token(home: Home) -> str:
     require_human(home)
     if not home.login_file.is_file():
-        raise Problem("You are not signed in. Start a room with `agent-room up`, or join one with `agent-room login`.")
+        raise Problem("You are not signed in. Start a room with `agent-room up`, or paste the line of an invite.")
     return _read(home.login_file)
 
 

@@ -7,7 +7,8 @@ class Problem(Exception):
 
 class Unreachable(Problem):
     def __init__(self, url: str) -> None:
-        super().__init__(f"Cannot reach the room at {url}. Start it with `agent-room up`, or set AGENT_ROOM_URL.")
+        start = "Start it with `agent-room up` on its machine."
+        super().__init__(f"Cannot reach the room at {url}. {start} If it has moved, run: agent-room join NEW-ADDRESS")
 
 
 class NoRoom(Unreachable):
@@ -26,7 +27,7 @@ class Stranger(Denied):
     """The room does not know the token at all, so it was never sent."""
 
     def __init__(self, url: str) -> None:
-        way = "Check the address. An admin gets you a new token with `agent-room machine invite` or `identity rotate`."
+        way = "Check the address. An admin gets you a new token with `agent-room invite` or `machine invite`."
         Problem.__init__(self, f"The room at {url} did not issue this token, so it was not sent. {way}")
 
 

@@ -15,6 +15,7 @@ def test_the_demo_plays_to_the_end_and_leaves_the_users_room_as_it_was(running):
     moments = ["Spec hash", "identity worker: 1 assigned task", "Scripted for the demo", "is now done", "is intact"]
     assert re.search(".*".join(moments), played, re.DOTALL), played
     assert "nyx_" not in played
+    assert [each["name"] for each in running.json("tenant", "list")["tenants"]] == ["default"]
     assert [(file.name, file.read_text().strip()) for file in running.home.tokens.iterdir()] == [("worker", token)]
     assert running.json("post", "Still one circle, and nothing new in it")["seq"] == 4
 

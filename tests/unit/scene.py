@@ -14,9 +14,10 @@ from actors.rules import roles
 from actors.rules.batch import Batch
 from actors.rules.model import blanks
 from actors.rules.model.allowances import Quotas
+from actors.rules.model.lookup import Lookup, Stored
 from actors.rules.model.receipts import Key, Order, Receipts
 from actors.rules.model.state import Circle, Member
-from actors.rules.model.turn import Lookup, Stored, Turn
+from actors.rules.model.turn import Turn
 from bus.access.identity import SYSTEM, Kind, Principal, Right
 from bus.contract.base import REQUESTS, result_of
 from bus.contract.references import together

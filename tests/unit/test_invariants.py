@@ -26,6 +26,8 @@ MARKER = "MARKER"  # in everything that anyone writes
 DUTIES = {"approval", "terminal_ok", "assigned", "rework", "review", "stranded", "delegation"}
 # These are written outside an actor, or need a shared circle.
 OUT_OF_REACH = {"circle.created", "circle.restored", "circle.shared", "circle.unshared", "task.endorsed"}
+# These need the directory or other circles. `test_people_model.py` reaches them.
+OUT_OF_REACH |= {"circle.renamed", "circle.archived", "circle.taken_over", "member.renamed", "member.removed"}
 NEXT_MOVES = {
     "proposed": ["approve"] * 6 + ["reject"],
     "approved": ["claim", "claim", "ok"],

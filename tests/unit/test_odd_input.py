@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from actors.rules.batch import Batch
+from actors.rules.model.lookup import Lookup
 from actors.rules.model.state import Member
-from actors.rules.model.turn import Lookup
 from bus import limits
 from bus.access.identity import Kind
 from bus.contract.base import result_of

@@ -84,7 +84,8 @@ def _count_exchange(turn: Turn, to: str, calm: int) -> None:
 
 def _count_repeat(turn: Turn, cmd: Post, calm: int) -> None:
     """The same words to the same agents in the same place. One `yes` to each of many asks is no repeat."""
-    mark = zlib.crc32(f"{sorted(cmd.to)} {cmd.reply_to} {' '.join(cmd.body.casefold().split())}".encode()) & 0xFFFF
+    words = (cmd.body or "").casefold().split()
+    mark = zlib.crc32(f"{sorted(cmd.to)} {cmd.reply_to} {' '.join(words)}".encode()) & 0xFFFF
     meter, since_ms = turn.meter(turn.actor), turn.now_ms - HOUR_MS
     recent = [said for said in meter.said if said[0] > calm and said[1] > since_ms]
     if [said[2] for said in recent].count(mark) >= turn.quotas.repeats:

@@ -15,7 +15,7 @@ def charge(turn: Turn, command: AnyCommand) -> None:
         return
     circle, now_ms = turn.circle, turn.now_ms
     if isinstance(command, Post):
-        charges = for_a_post(turn.quotas, circle.policy, agent, found=circle.found, chars=len(command.body))
+        charges = for_a_post(turn.quotas, circle.policy, agent, found=circle.found, chars=len(command.body or ""))
     else:
         charges = for_a_write(turn.quotas, circle.policy, agent)
     longest_ms, reached = 0, None

@@ -26,6 +26,12 @@ def _changes(circle: Circle, entry: Entry, words: Json) -> dict[str, Any]:
             return {"tenant": fact.tenant, "name": words["name"], "found": bool(fact.found)}
         case kinds.CircleClosed():
             return {"closed": True, "reservations": {}}
+        case kinds.CircleRenamed():
+            return {"name": words["name"]}
+        case kinds.CircleArchived():
+            return {"archived": fact.archived, "reservations": {}}
+        case kinds.MemberRenamed():
+            return {"members": circle.members | {fact.identity: replace(circle.members[fact.identity], **words)}}
         case kinds.CircleShared():
             sharing = Sharing(fact.tenant, words["home"], words["partner"], entry.seq)
             return {"sharing": sharing, "members": _renamed(circle, f"@{sharing.home}")}
@@ -45,7 +51,7 @@ def _changes(circle: Circle, entry: Entry, words: Json) -> dict[str, Any]:
         case kinds.RoleEnded():
             return {"custom_roles": {id_: role for id_, role in circle.custom_roles.items() if id_ != fact.role}}
         case kinds.RoleAssigned():
-            newcomer = Member(fact.identity, words["name"], fact.identity_kind, tenant=fact.tenant)
+            newcomer = Member(fact.identity, words["name"], fact.identity_kind, tenant=fact.tenant, human=fact.human)
             member = circle.members.get(fact.identity, newcomer)
             return _with_roles(circle, member, (*member.roles, fact.role)) | _with_guest(circle, member)
         case kinds.RoleUnassigned():

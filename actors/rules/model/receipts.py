@@ -29,7 +29,11 @@ class Key:
     def of(cls, identity: str, key: str, request: AnyRequest) -> Self:
         arguments = dumps([request.op, request.model_dump(exclude={"key", "circle"}, exclude_defaults=True)])
         digest = hmac.digest(key.encode(), arguments, "sha256")
-        return cls(hashlib.sha256(f"{identity} {key}".encode()).hexdigest()[:32], digest.hex()[:32])
+        return cls(cls.hash_of(identity, key), digest.hex()[:32])
+
+    @staticmethod
+    def hash_of(identity: str, key: str) -> str:
+        return hashlib.sha256(f"{identity} {key}".encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, slots=True)

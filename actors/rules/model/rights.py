@@ -15,6 +15,7 @@ class Role:
 
 
 LEAD_LINK = "lead-link"
+SPONSOR = "sponsor"  # a human who also approves the tasks of her own agents
 CONTRIBUTOR = frozenset(
     {Right.READ, Right.POST, Right.PROPOSE, Right.CLAIM, Right.REVIEW, Right.ARTIFACT, Right.RESERVE, Right.GOVERN}
 )
@@ -24,6 +25,7 @@ BUILT_IN = {
         LEAD_LINK: frozenset(Right),
         "facilitator": CONTRIBUTOR | {Right.FACILITATE},
         "secretary": CONTRIBUTOR | {Right.RECORD},
+        SPONSOR: CONTRIBUTOR,
         "contributor": CONTRIBUTOR,
         "guest": frozenset({Right.READ}),
     }.items()

@@ -24,6 +24,7 @@ class Seat:
     policy: Policy
     found: bool
     closed: bool
+    archived: bool
     known_as: str | None  # the caller's name here, if the circle is shared
     roles: list[Role]
     tenant: str  # the circle's own
@@ -34,9 +35,14 @@ class Seat:
         known = BUILT_IN | _ROLES.validate_python(row["custom_roles"])
         roles = [known[role] for role in row["roles"]]
         policy = Policy(**row["policy"])
-        marks = row["found"], row["closed"], row["known_as"]
+        marks = row["found"], row["closed"], row["archived"], row["known_as"]
         share = row["tenant"], row["reads_from"]
         return cls(row["id"], row["name"], row["head"], row["head_hash"], policy, *marks, roles, *share)
+
+    @classmethod
+    def outside(cls, id_: str, name: str, tenant: str) -> Self:
+        """In a circle where the caller has no role."""
+        return cls(id_, name, 0, "", Policy(), False, False, False, None, [], tenant, 0)
 
     @property
     def shared(self) -> bool:

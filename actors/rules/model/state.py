@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import cast
 
 from actors.chain.entry import GENESIS
-from actors.rules.model.rights import BUILT_IN, Role, granted
+from actors.rules.model.rights import BUILT_IN, SPONSOR, Role, granted
 from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.circles import CircleSettings
@@ -21,6 +21,7 @@ class Member:
     kind: Kind
     roles: tuple[str, ...] = ()
     tenant: str | None = None  # in a shared circle, that of the other tenant's members
+    human: str | None = field(default=None, compare=False)  # whose agent it is. The directory can change that
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,11 @@ class Task:
     @property
     def open(self) -> bool:
         return self.state in OPEN_STATES
+
+    @property
+    def worker(self) -> str:
+        """Its assignee, or else the agent that it is meant for."""
+        return self.assignee or self.suggested[0]
 
     def expired(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -127,6 +133,7 @@ class Circle:
     policy: Policy = Policy()
     found: bool = False  # found from a checkout, not made by name; its agents have other quotas
     closed: bool = False
+    archived: bool = False
     custom_roles: dict[str, Role] = field(default_factory=dict)
     members: dict[str, Member] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)  # the open ones, their predecessors, and any looked up
@@ -179,6 +186,15 @@ class Circle:
     def may(self, identity: str | None, right: Right) -> bool:
         member = self.members.get(identity or "")
         return member is not None and right in granted(member.kind, self.roles_of(identity))
+
+    def human_of(self, agent: str | None) -> str | None:
+        member = self.members.get(agent or "")
+        return member.human if member else None
+
+    def sponsor_of(self, agent: str) -> str | None:
+        """The agent's human, if her role lets her approve its tasks. A shared circle needs Lead Links for that."""
+        human = self.members.get(self.human_of(agent) or "")
+        return human.id if human and SPONSOR in human.roles and not self.sharing else None
 
     def holding(self, role: str) -> list[str]:
         return [member.id for member in self.members.values() if role in member.roles]

@@ -6,7 +6,7 @@ from actors.rules.model import sides
 from actors.rules.model.registry import rule
 from actors.rules.model.state import Task
 from actors.rules.model.turn import Turn, Void
-from actors.rules.tasks.lifecycle import Action, begin
+from actors.rules.tasks.lifecycle import Action, begin, require_own_agent
 from actors.rules.tasks.specs import assignable_to, standing
 from bus.contract.tasks import ApproveTask, OkTask, ReassignTask, RejectTask, State, TaskStanding, TaskType
 from bus.pointers import Reason
@@ -19,6 +19,7 @@ SECOND_APPROVAL = "A human of the other tenant must approve the same spec and as
 def approve(turn: Turn, cmd: ApproveTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.APPROVE, cmd.spec_hash)
     assignee = assignable_to(turn.circle, task, cmd.assign or _first_suggested(turn, task))
+    require_own_agent(turn, assignee.id)
     seconded = turn.circle.endorsing_tenant(task) not in (None, turn.caller.tenant) and task.endorsed_for == assignee.id
     fact = kinds.TaskEndorsed if len(sides.reading(turn.circle, task)) > 1 and not seconded else kinds.TaskApproved
     turn.record(fact(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id), noted(cmd.note))
@@ -53,6 +54,7 @@ def reassign(turn: Turn, cmd: ReassignTask) -> TaskStanding:
     if not (name := cmd.assign or (delegate and delegate.name)):
         raise Refusal(Code.INVALID, "Name the agent that takes the task over.")
     assignee = assignable_to(turn.circle, task, name)
+    require_own_agent(turn, assignee.id)
     if turn.circle.tenant_of(assignee.id) != turn.caller.tenant:
         raise Refusal(Code.FORBIDDEN, f"Only a human of their own tenant can reassign a task to {assignee.name}.")
     if assignee.id == task.assignee:
@@ -66,8 +68,7 @@ def reassign(turn: Turn, cmd: ReassignTask) -> TaskStanding:
 
 
 def _give_ok(turn: Turn, task: Task) -> None:
-    if turn.caller.browser:
-        raise Refusal(Code.FORBIDDEN, f"A browser cannot give the terminal ok. Run: agent-room task ok {task.id[:8]}")
+    turn.caller.require_terminal("give the terminal ok", f"task ok {task.id[:8]}")
     turn.record(kinds.TaskOked(task=task.id, spec_hash=task.spec_hash))
 
 

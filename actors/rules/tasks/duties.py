@@ -68,6 +68,8 @@ def _move(circle: Circle, task: Task) -> tuple[Reason, list[str]] | None:
     if claimable(circle, task):
         return Reason.REWORK if task.state is State.REWORK else Reason.ASSIGNED, assignee
     approvers = sides.humans(circle, Right.APPROVE, sides.reading(circle, task))
+    if (sponsor := circle.sponsor_of(task.worker)) and sponsor not in approvers:
+        approvers.append(sponsor)
     menders = sides.humans(circle, Right.APPROVE, sides.involved(circle, task))
     if lost_predecessors(circle, task):
         return Reason.STRANDED, menders + assignee

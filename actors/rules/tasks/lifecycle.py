@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from actors.rules.model import sides
+from actors.rules.model.rights import SPONSOR
 from actors.rules.model.state import Task
 from actors.rules.model.turn import Turn
 from bus.access.identity import Right
@@ -89,6 +90,9 @@ LEADING_SIDES = {
     Action.CANCEL: sides.involved,
 }
 
+# What a sponsor may do in a Lead Link's place, to a task that her own agent has or is meant for
+SPONSORED = (Action.APPROVE, Action.OK, Action.REJECT, Action.REASSIGN)
+
 NEXT = {
     State.PROPOSED: "A human must approve it first; its assignee gets a pointer then.",
     State.APPROVED: "Its assignee must claim it next.",
@@ -101,7 +105,8 @@ NEXT = {
 def begin(turn: Turn, ref: str, action: Action, spec_hash: str | None = None) -> Task:
     """The task, if the table lets the caller take this action on it now."""
     step = STEPS[action]
-    if not any(turn.can(right) for right in step.by.values()):
+    as_sponsor = action in SPONSORED and _only_sponsors(turn)
+    if not (as_sponsor or any(turn.can(right) for right in step.by.values())):
         turn.require(next(iter(step.by.values())))
     task = turn.circle.task(ref)
     sides.require_readable(turn.circle, turn.actor, task.spec_seq, "This task")
@@ -110,7 +115,9 @@ def begin(turn: Turn, ref: str, action: Action, spec_hash: str | None = None) ->
     if task.state not in step.sources:
         hint = NEXT.get(task.state, "It is closed; propose a new task if there is more to do.")
         raise Refusal(Code.WRONG_STATE, f"Cannot {action} a task in state {task.state}. {hint}")
-    if not any(_is(turn, task, party) and turn.can(right) for party, right in step.by.items()):
+    if as_sponsor:
+        require_own_agent(turn, task.worker)
+    elif not any(_is(turn, task, party) and turn.can(right) for party, right in step.by.items()):
         raise Refusal(Code.FORBIDDEN, f"Only this task's {' or the '.join(step.by)} can {action} it. Post to them.")
     if not any(_is(turn, task, party) and turn.can(step.by[party]) for party in step.by.keys() - LEAD.keys()):
         require_leading_side(turn, task, action)
@@ -119,6 +126,19 @@ def begin(turn: Turn, ref: str, action: Action, spec_hash: str | None = None) ->
     if action in (Action.APPROVE, Action.OK, Action.CLAIM) and task.spec_seq not in turn.lookup.words:
         raise Refusal(Code.WRONG_STATE, "This task's spec was erased. It must be revised in full, or cancelled.")
     return task
+
+
+def require_own_agent(turn: Turn, agent: str) -> None:
+    if _only_sponsors(turn) and turn.circle.sponsor_of(agent) != turn.actor:
+        raise Refusal(Code.FORBIDDEN, "As a sponsor you decide only on tasks for your own agents. Ask a Lead Link.")
+
+
+def _only_sponsors(turn: Turn) -> bool:
+    """Whether the caller may approve for her own agents, but not for all."""
+    member = turn.circle.members.get(turn.actor)
+    return bool(member and SPONSOR in member.roles and Right.APPROVE in turn.caller.ceiling) and not turn.can(
+        Right.APPROVE
+    )
 
 
 def require_leading_side(turn: Turn, task: Task, action: Action) -> None:

@@ -20,6 +20,10 @@ def similar(spec: Json, tasks: Iterable[Task], words: Mapping[int, Json]) -> lis
     ]
 
 
+def read_alike(one: str, other: str) -> bool:
+    return _overlap(_trigrams(one[:COMPARED_CHARS]), _trigrams(other[:COMPARED_CHARS])) >= THRESHOLD
+
+
 def _features(spec: Json) -> list[set[str]]:
     return [_trigrams(spec["title"]), _trigrams(f"{spec['title']} {spec['requirement'][:COMPARED_CHARS]}")]
 
@@ -29,4 +33,4 @@ def _trigrams(text: str) -> set[str]:
 
 
 def _overlap(one: set[str], other: set[str]) -> float:
-    return len(one & other) / len(one | other)
+    return len(one & other) / max(len(one | other), 1)

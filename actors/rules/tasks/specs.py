@@ -73,6 +73,10 @@ def revise(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     old = {name: value for name, value in turn.lookup.words.get(task.spec_seq, {}).items() if name in SPEC_FIELDS}
     private = sides.before_sharing(turn.circle, task.spec_seq)
     kept = {"type": task.type, "depends_on": list(task.depends_on)} | ({} if private else old)
+    if "suggested" in kept:  # by id, since the names in the old spec may be others' now
+        kept["suggested"] = [turn.circle.members[id_].name for id_ in task.suggested if id_ in turn.circle.members]
+        if not (kept["suggested"] or cmd.suggested):
+            raise Refusal(Code.INVALID, "The suggested agents have left the circle. Name others in `suggested`.")
     fields = kept | cmd.model_dump(include=set(SPEC_FIELDS), exclude_none=True)
     if missing := [name for name in SPEC_FIELDS if name not in fields]:
         why = f"{NOT_COPIED} To share the task, give" if private else "was erased, so give"

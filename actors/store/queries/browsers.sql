@@ -5,8 +5,8 @@ WITH swept AS (DELETE FROM links WHERE expires_at < $4) INSERT INTO links VALUES
 -- name: redeem_link
 -- Deleting the link is what makes it single-use. The session lasts no longer than the token that asked for it.
 WITH taken AS (DELETE FROM links WHERE fingerprint = $1 AND expires_at > $2 RETURNING token)
-INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at, issuer, issued_at, device)
-SELECT t.identity, $3, t.ceiling, t.id, least(t.ends_at, $4), t.issuer, t.issued_at, $5
+INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at, issuer, issued_at, device, from_browser)
+SELECT t.identity, $3, t.ceiling, t.id, least(t.ends_at, $4), t.issuer, t.issued_at, $5, t.from_browser
 FROM taken JOIN tokens t ON t.id = taken.token
 WHERE coalesce(t.ends_at > $2, true) RETURNING identity
 

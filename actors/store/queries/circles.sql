@@ -2,7 +2,7 @@
 -- Whole circles, in the shape of `Circle`: members, custom roles, reservations, open tasks and their predecessors.
 SELECT jsonb_build_object(
     'id', c.id, 'tenant', c.tenant, 'name', c.name, 'head', c.head, 'head_hash', c.head_hash, 'policy', c.policy,
-    'found', c.found, 'closed', c.closed, 'tensions', c.tensions,
+    'found', c.found, 'closed', c.closed, 'archived', c.archived, 'tensions', c.tensions,
     'sharing', CASE WHEN c.partner IS NOT NULL THEN
         jsonb_build_object('tenant', c.partner, 'home', tenant_name(c.tenant), 'partner', tenant_name(c.partner),
             'since', shared_at(c.id), 'guests', ARRAY(
@@ -15,7 +15,8 @@ SELECT jsonb_build_object(
     'custom_roles', (SELECT coalesce(jsonb_object_agg(r.id, r), '{}') FROM roles r WHERE r.circle = c.id),
     'members', (
         SELECT coalesce(jsonb_object_agg(
-            i.id, as_member(i, c.tenant, c.partner IS NOT NULL) || jsonb_build_object('roles', m.roles)), '{}')
+            i.id, as_member(i, c.tenant, c.partner IS NOT NULL) || jsonb_build_object('roles', m.roles,
+                'name', m.name || CASE WHEN c.partner IS NULL THEN '' ELSE '@' || tenant_name(i.tenant) END)), '{}')
         FROM members m JOIN identities i ON i.id = m.identity WHERE m.circle = c.id),
     'tasks', (
         SELECT coalesce(jsonb_object_agg(t.id, to_jsonb(t) || t.more), '{}') FROM tasks t
@@ -61,7 +62,8 @@ SELECT
     ) AS stored,
     (SELECT jsonb_agg(to_jsonb(named) || named.more) FROM named) AS tasks,
     (SELECT jsonb_agg(as_member(i, c.tenant, c.partner IS NOT NULL))
-        FROM circles c JOIN identities i ON i.tenant = ANY (ARRAY[c.tenant, c.partner]) WHERE c.id = $1 AND i.name = ANY ($5::text[])
+        FROM circles c JOIN identities i ON i.tenant = ANY (ARRAY[c.tenant, c.partner])
+        WHERE c.id = $1 AND i.name = ANY ($5::text[]) AND i.removed_at IS NULL
     ) AS identities,
     (SELECT jsonb_object_agg(seq, words) FROM shown_contents WHERE circle = $1 AND NOT quarantined AND seq = ANY ($2 || ARRAY(
         SELECT unnest(ARRAY[spec_seq, note_seq, rework_seq]) FROM named
@@ -81,7 +83,7 @@ SELECT count(*) FROM circles WHERE tenant = $1 AND NOT found
 
 -- name: seats
 -- An identity's place in each of its circles: enough to work out its rights.
-SELECT c.id, known_as(c, i.tenant) AS name, c.head, c.head_hash, c.policy, c.found, c.closed, m.roles,
+SELECT c.id, known_as(c, i.tenant) AS name, c.head, c.head_hash, c.policy, c.found, c.closed, c.archived, m.roles,
     CASE WHEN c.partner IS NOT NULL THEN i.name || '@' || tenant_name(i.tenant) END AS known_as,
     c.tenant, CASE WHEN c.tenant = i.tenant THEN 0 ELSE shared_at(c.id) END AS reads_from,
     (SELECT coalesce(jsonb_object_agg(r.id, r), '{}') FROM roles r WHERE r.circle = c.id) AS custom_roles
@@ -119,3 +121,25 @@ SELECT count(*) FROM swept
 SELECT r.circle, r.holder, c.words::jsonb -> 'paths' AS paths, r.shared, r.claim AS task, r.expires_at
 FROM reservations r JOIN shown_contents c USING (circle, seq)
 WHERE r.circle = ANY ($1::uuid[]) AND r.expires_at > $2 AND c.words IS NOT NULL ORDER BY r.circle, r.seq LIMIT $3
+
+-- name: circle_names_taken
+SELECT name FROM circles WHERE tenant = (SELECT tenant FROM circles WHERE id = $1) AND name = ANY ($2::text[]) AND id <> $1
+
+-- name: count_open_asks
+SELECT count(*) FROM open_asks WHERE circle = $1
+
+-- name: recent_claims
+-- The last posts of the kind claim.
+SELECT e.entry::jsonb AS entry, c.words FROM (
+    SELECT * FROM entries WHERE circle = $1 AND kind = 'post.claim' ORDER BY seq DESC LIMIT $2) e
+JOIN shown_contents c USING (circle, seq) WHERE c.words IS NOT NULL
+
+-- name: circle_of_key
+SELECT found.circle FROM unnest($1::uuid[]) AS mine (circle),
+LATERAL (SELECT circle FROM receipts WHERE circle = mine.circle AND key = $2 LIMIT 1) found
+
+-- name: circles_with_seq
+-- For each of these circles that has this seq: whether it is a post or a tension, and whether it points at the identity $3.
+SELECT circle, kind LIKE 'post.%' OR kind = 'tension.raised' AS is_post,
+    EXISTS (SELECT FROM inbox WHERE circle = e.circle AND seq = $2 AND identity = $3) AS pointed
+FROM entries e WHERE circle = ANY ($1::uuid[]) AND seq = $2

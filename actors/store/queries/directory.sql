@@ -8,7 +8,7 @@ SELECT
         'id', i.id, 'name', i.name, 'kind', i.kind, 'tenant', i.tenant, 'token', t.id, 'ceiling', t.ceiling,
         'issuer', t.issuer, 'issued_s', extract(epoch FROM t.issued_at)::bigint,
         'epoch', (SELECT epoch FROM brake_epoch WHERE only_row),
-        'browser', t.parent IS NOT NULL, 'machine', coalesce((
+        'human', i.human, 'from_browser', t.from_browser, 'browser', t.parent IS NOT NULL, 'machine', coalesce((
             SELECT id FROM machines WHERE tenant = i.tenant AND reported_at > $2::timestamptz - interval '1 hour'
                 AND sessions @> jsonb_build_array(jsonb_build_object('identity', i.name)) ORDER BY name LIMIT 1), t.machine)
     ) AS principal,
@@ -23,34 +23,39 @@ UNION ALL SELECT
 FROM machines WHERE fingerprint = $1
 
 -- name: identity
-SELECT i.admin, i.owner, t.name AS tenant FROM identities i JOIN tenants t ON t.id = i.tenant WHERE i.id = $1
+SELECT i.name, i.former_names, i.admin, i.owner, (SELECT name FROM identities WHERE id = i.human) AS human, t.name AS tenant
+FROM identities i JOIN tenants t ON t.id = i.tenant WHERE i.id = $1
 
 -- name: identity_named
-SELECT i.id, i.kind, i.owner,
+SELECT i.id, i.tenant, i.kind, i.admin, i.owner, i.human,
     (SELECT ceiling FROM tokens WHERE identity = i.id AND parent IS NULL ORDER BY created_at DESC LIMIT 1) AS ceiling,
     EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > now(), true)) AS has_token,
     (SELECT machine FROM tokens WHERE identity = i.id AND machine IS NOT NULL ORDER BY created_at DESC LIMIT 1) AS machine
-FROM identities i WHERE i.tenant = $1 AND i.name = $2
+FROM identities i WHERE i.tenant = $1 AND i.name = $2 AND i.removed_at IS NULL
 
 -- name: owner
 SELECT id, tenant FROM identities WHERE owner
 
 -- name: names
-SELECT id, name, tenant, tenant_name(tenant) FROM identities WHERE id = ANY ($1::uuid[])
+SELECT id, shown_name(i) AS name, human, tenant, tenant_name(tenant) FROM identities i WHERE id = ANY ($1::uuid[])
 
 -- name: add_tenant
-INSERT INTO tenants (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id
+INSERT INTO tenants (name, throwaway_until) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id
 
 -- name: add_identity
-INSERT INTO identities (tenant, name, kind, admin, owner) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO identities (tenant, name, kind, admin, owner, human) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT DO NOTHING RETURNING id
 
 -- name: add_token
--- $5 is the token that asks for a human's. If it is that human's own, the new one inherits its issuer.
-INSERT INTO tokens (identity, fingerprint, ceiling, machine, key, issuer, issued_at)
-SELECT $1, $2, $3, $4, $6, CASE WHEN t.identity = $1 THEN t.issuer ELSE t.identity END,
-    CASE WHEN t.identity = $1 THEN t.issued_at WHEN t.identity <> $1 THEN now() END
-FROM (SELECT) one LEFT JOIN tokens t ON t.id = $5 RETURNING id
+-- $5 is the token that asks for it, and $7 says whether that token's human gets to see it or could use it.
+-- A human's own new token inherits its issuer, and every one inherits that a browser's invite led to it.
+INSERT INTO tokens (identity, fingerprint, ceiling, machine, key, issuer, issued_at, given_to, from_browser)
+SELECT $1, $2, $3, $4, $6,
+    CASE WHEN i.kind = 'human' AND $7 THEN CASE WHEN t.identity = $1 THEN t.issuer ELSE t.identity END END,
+    CASE WHEN i.kind = 'human' AND $7 THEN CASE WHEN t.identity = $1 THEN t.issued_at WHEN t.identity <> $1 THEN now() END END,
+    CASE WHEN i.kind = 'agent' AND $7 THEN t.identity END,
+    i.kind = 'human' AND coalesce(t.from_browser OR t.parent IS NOT NULL, false)
+FROM identities i LEFT JOIN tokens t ON t.id = $5 WHERE i.id = $1 RETURNING id
 
 -- name: fingerprint_starting
 -- Also of a token that has ended: its holder is then told so, and not that this is another room.
@@ -85,14 +90,15 @@ FROM identities i JOIN tenants t ON t.id = i.tenant WHERE t.name = $1 AND i.admi
 -- name: tenant_page
 -- All tenants, or only the one given.
 SELECT t.name, t.id, t.created_at, t.found_rooms,
-    (SELECT count(*) FROM identities WHERE tenant = t.id) AS identities,
+    (SELECT count(*) FROM identities WHERE tenant = t.id AND removed_at IS NULL) AS identities,
     (SELECT count(*) FROM circles WHERE tenant = t.id) AS circles,
     ARRAY(SELECT name FROM identities WHERE tenant = t.id AND admin ORDER BY name LIMIT 20) AS admins,
     count(*) OVER () AS total
 FROM tenants t WHERE t.id = coalesce($1, t.id) ORDER BY t.name OFFSET $2 LIMIT $3
 
 -- name: identity_page
-SELECT i.name, i.id, i.kind, i.admin, i.created_at,
+-- The tenant's, or with $5 only that human and her agents.
+SELECT i.name, i.id, i.kind, i.admin, i.created_at, (SELECT name FROM identities WHERE id = i.human) AS human,
     (SELECT ceiling FROM tokens WHERE identity = i.id ORDER BY created_at DESC LIMIT 1) AS ceiling,
     to_jsonb(ARRAY(
         SELECT jsonb_build_object('id', left(t.id::text, 8), 'machine', m.name, 'ends_at', t.ends_at,
@@ -100,7 +106,8 @@ SELECT i.name, i.id, i.kind, i.admin, i.created_at,
         FROM tokens t LEFT JOIN machines m ON m.id = t.machine
         WHERE t.identity = i.id AND coalesce(t.ends_at > $4, true) ORDER BY t.created_at DESC LIMIT 20)) AS tokens,
     count(*) OVER () AS total
-FROM identities i WHERE i.tenant = $1 ORDER BY i.name OFFSET $2 LIMIT $3
+FROM identities i WHERE i.tenant = $1 AND i.removed_at IS NULL AND coalesce($5 IN (i.id, coalesce(i.human, i.id)), true)
+ORDER BY i.name OFFSET $2 LIMIT $3
 
 -- name: memberships
 -- Which of these circles each of these identities is in.

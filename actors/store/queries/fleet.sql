@@ -2,7 +2,7 @@
 UPDATE machines SET sensor = gen_random_uuid(), fingerprint = $2 WHERE id = $1
 
 -- name: machine_named
-SELECT id FROM machines WHERE tenant = $1 AND name = $2
+SELECT id, human FROM machines WHERE tenant = $1 AND name = $2
 
 -- name: reports_since
 SELECT true FROM machines WHERE tenant = $1 AND name = $2 AND reported_at > $3
@@ -12,7 +12,11 @@ UPDATE machines SET name = $2 WHERE id = $1
 
 -- name: remove_machine
 -- Returns the identities whose tokens end with it. One statement cannot both update and unlink those, so this is first.
-UPDATE tokens SET ends_at = $2, machine = NULL WHERE machine = $1 RETURNING identity
+UPDATE tokens SET ends_at = $2, machine = NULL
+WHERE machine = $1 OR parent = ANY (ARRAY(SELECT id FROM tokens WHERE machine = $1)) RETURNING identity
+
+-- name: unbind_humans
+UPDATE tokens t SET machine = NULL FROM identities i WHERE t.machine = $1 AND i.id = t.identity AND i.kind = 'human'
 
 -- name: delete_machine
 -- Its audit rows keep its label.
@@ -35,7 +39,8 @@ SELECT id FROM reported
 DELETE FROM machine_load WHERE minute < $1
 
 -- name: fleet
-SELECT name, reported_at, load, sessions, count(*) OVER () AS total FROM machines WHERE tenant = $1
+SELECT name, (SELECT name FROM identities WHERE id = m.human) AS human, reported_at, load, sessions, count(*) OVER () AS total
+FROM machines m WHERE tenant = $1
 ORDER BY reported_at IS NULL, name LIMIT $2
 
 -- name: load_of
@@ -51,3 +56,9 @@ SELECT e.kind, e.json ->> 'actor' AS author, e.json #> '{data,to}' AS named, (
 ) AS replied_to
 FROM (SELECT kind, entry::jsonb AS json FROM entries WHERE circle = $1 AND seq > $2 AND kind LIKE 'post.%') e
 WHERE (e.json ->> 'at')::timestamptz > $3
+
+-- name: renamed_on_machine
+-- A session goes by the name that its agent had when it started. These are the machine's agents' earlier names.
+SELECT former, i.name FROM machines m JOIN identities i ON i.tenant = m.tenant, unnest(i.former_names) AS former
+WHERE m.id = $1 AND i.former_names && $2::text[] AND i.kind = 'agent' AND i.removed_at IS NULL AND former = ANY ($2)
+    AND NOT EXISTS (SELECT FROM identities WHERE tenant = m.tenant AND name = former AND removed_at IS NULL)

@@ -10,9 +10,16 @@ SELECT pull_brakes()
 
 -- name: stop
 -- With its audit row, in one round trip. Returns nothing if this switch is already on.
+-- But a stop by an agent's own human gives way to a moderator's, so that she cannot lift that one.
 WITH added AS (
     INSERT INTO switches (level, target, name, tenant, identity, reason, stopped_by, message)
-    SELECT $1, $2, $3, $4, $5, $6, $7, $8 FROM pull_brakes() ON CONFLICT DO NOTHING RETURNING *
+    SELECT $1, $2, $3, $4, $5, $6, $7, $8 FROM pull_brakes()
+    ON CONFLICT (target) WHERE resumed_at IS NULL DO UPDATE
+    SET stopped_by = $7, reason = $6, message = coalesce($8, switches.message), stopped_at = clock_timestamp()
+    WHERE switches.stopped_by <> $7 AND EXISTS (
+        SELECT FROM identities agent JOIN identities her ON her.id = agent.human
+        WHERE agent.id = switches.identity AND her.id = switches.stopped_by AND NOT her.admin)
+    RETURNING *
 ), audited AS (
     INSERT INTO audit (at, tenant, identity, action, target)
     SELECT stopped_at, tenant, stopped_by, 'stop_' || level, target FROM added)
@@ -20,10 +27,12 @@ SELECT id FROM added
 
 -- name: resume
 -- The last round of reminders starts again, because it has passed over the pointers that the switch withheld.
+-- With $4, only a stop that the caller made herself ends.
 WITH ended AS (
     UPDATE switches SET resumed_at = clock_timestamp(), resumed_by = $2, resumed_epoch = epoch, message = NULL
     FROM pull_brakes() AS epoch
-    WHERE resumed_at IS NULL AND target IS NOT DISTINCT FROM $1 AND id = coalesce($3, id) RETURNING switches.*
+    WHERE resumed_at IS NULL AND target IS NOT DISTINCT FROM $1 AND id = coalesce($3, id)
+        AND (stopped_by = $2 OR NOT $4) RETURNING switches.*
 ), restarted AS (
     UPDATE reminders SET position = 0 WHERE after_s = (SELECT max(after_s) FROM reminders) AND EXISTS (SELECT FROM ended)
 ), audited AS (
@@ -32,39 +41,43 @@ WITH ended AS (
 SELECT id FROM ended
 
 -- name: switch
-SELECT s.level, s.target AS id, s.name, s.tenant, s.identity, me.owner AS by_owner FROM switches s, identities me
+SELECT s.level, s.target AS id, switch_name(s) AS name, s.tenant, s.identity, me.owner AS by_owner FROM switches s, identities me
 WHERE s.id = $1 AND me.id = $2 AND (me.owner OR coalesce(s.tenant = me.tenant, true))
+
+-- name: stopper
+SELECT i.name FROM switches s JOIN identities i ON i.id = s.stopped_by WHERE s.resumed_at IS NULL AND s.target = $1
 
 -- name: switch_targets
 -- What a name can mean at a level, with the caller's rank and the circles whose moderators may throw the switch.
 -- A token is named by the start of its id, or by its agent.
 SELECT me.admin, me.owner, target.* FROM identities me LEFT JOIN LATERAL (
-    SELECT t.id, left(t.id::text, 8) AS name, i.tenant, i.id AS identity, i.kind,
+    SELECT t.id, left(t.id::text, 8) AS name, i.tenant, i.id AS identity, i.kind, i.human,
         ARRAY(SELECT circle FROM members WHERE identity = i.id) AS circles
     FROM identities i JOIN tokens t ON t.identity = i.id
-    WHERE $2 = 'token' AND i.tenant = me.tenant AND (
+    WHERE $2 = 'token' AND i.tenant = me.tenant AND i.removed_at IS NULL AND (
         (length($3) >= 8 AND starts_with(t.id::text, $3)) OR (i.name = $3 AND coalesce(t.ends_at > $4, true)))
-    UNION ALL SELECT i.id, i.name, i.tenant, i.id, i.kind, ARRAY(SELECT circle FROM members WHERE identity = i.id)
-    FROM identities i WHERE $2 = 'identity' AND i.tenant = me.tenant AND i.name = $3
-    UNION ALL SELECT c.id, c.name, c.tenant, NULL, NULL, ARRAY[c.id] FROM circles c
+    UNION ALL SELECT i.id, i.name, i.tenant, i.id, i.kind, i.human, ARRAY(SELECT circle FROM members WHERE identity = i.id)
+    FROM identities i WHERE $2 = 'identity' AND i.tenant = me.tenant AND i.name = $3 AND i.removed_at IS NULL
+    UNION ALL SELECT c.id, c.name, c.tenant, NULL, NULL, NULL, ARRAY[c.id] FROM circles c
     WHERE $2 = 'circle' AND c.tenant = me.tenant AND (
         $3 IN (c.name, c.id::text) OR ($3 IS NULL AND c.id IN (SELECT circle FROM members WHERE identity = me.id)))
-    UNION ALL SELECT t.id, t.name, t.id, NULL, NULL, '{}' FROM tenants t
+    UNION ALL SELECT t.id, t.name, t.id, NULL, NULL, NULL, '{}' FROM tenants t
     WHERE $2 = 'tenant' AND (me.owner OR t.id = me.tenant) AND coalesce(t.name = $3, t.id = me.tenant)
 ) target ON true WHERE me.id = $1 LIMIT 20
 
 -- name: switch_page
 -- A tenant's and the server's, newest first; all tenants' for the owner.
 -- $5 lists the circles that the caller moderates.
-SELECT s.id, s.level, s.name, (SELECT name FROM identities WHERE id = s.identity) AS agent, t.name AS tenant, s.reason,
-    s.message, stopper.name AS stopped_by, s.stopped_at, resumer.name AS resumed_by, s.resumed_at,
-    me.owner OR (s.level <> 'server' AND (me.admin OR s.target = ANY ($5::uuid[]) OR EXISTS (
-        SELECT FROM members WHERE identity = s.identity AND circle = ANY ($5)))) AS may_resume,
+SELECT s.id, s.level, switch_name(s) AS name, shown_name(agent) AS agent, t.name AS tenant, s.reason,
+    s.message, shown_name(stopper) AS stopped_by, s.stopped_at, shown_name(resumer) AS resumed_by, s.resumed_at,
+    me.owner OR (s.level <> 'server' AND (me.admin OR CASE WHEN agent.human = me.id THEN s.stopped_by = me.id
+        ELSE s.target = ANY ($5::uuid[]) OR EXISTS (SELECT FROM members WHERE identity = s.identity AND circle = ANY ($5))
+        END)) AS may_resume,
     count(*) OVER () AS total
-FROM identities me, switches s LEFT JOIN tenants t ON t.id = s.tenant
+FROM identities me, switches s LEFT JOIN tenants t ON t.id = s.tenant LEFT JOIN identities agent ON agent.id = s.identity
 JOIN identities stopper ON stopper.id = s.stopped_by LEFT JOIN identities resumer ON resumer.id = s.resumed_by
 WHERE me.id = $1 AND ($2 OR s.resumed_at IS NULL) AND (me.owner OR s.level = 'server' OR (s.tenant = me.tenant AND (
-    me.admin OR s.level = 'tenant' OR EXISTS (
+    me.admin OR s.level = 'tenant' OR agent.human = me.id OR EXISTS (
         SELECT FROM members mine JOIN members theirs USING (circle)
         WHERE mine.identity = me.id AND (theirs.identity = s.identity OR mine.circle = s.target)))))
 ORDER BY s.id DESC OFFSET $3 LIMIT $4
@@ -141,17 +154,18 @@ INSERT INTO audit (at, tenant, identity, action, target, label) VALUES ($1, $2, 
 
 -- name: audit_refusals
 INSERT INTO audit (at, tenant, identity, action, code, times)
-SELECT at, tenant, identity, action, code, times FROM jsonb_populate_recordset(NULL::audit, $1)
+SELECT at, tenant, identity, action, code, times FROM jsonb_populate_recordset(NULL::audit, $1) noted
+WHERE tenant IS NULL OR EXISTS (SELECT FROM tenants WHERE id = noted.tenant)
 ON CONFLICT (at, identity, action, code) WHERE code IS NOT NULL DO UPDATE SET times = audit.times + excluded.times
 
 -- name: audit_page
 -- A tenant's rows, and for the owner also those that belong to none.
-SELECT a.id, a.at, i.name AS identity, a.action, a.code, a.times, a.seq, a.label, a.target AS target_id,
-    coalesce((SELECT name FROM identities WHERE id = a.target), (SELECT name FROM circles WHERE id = a.target),
+SELECT a.id, a.at, shown_name(i) AS identity, a.action, a.code, a.times, a.seq, a.label, a.target AS target_id,
+    coalesce((SELECT shown_name(t) FROM identities t WHERE id = a.target), (SELECT name FROM circles WHERE id = a.target),
         (SELECT name FROM tenants WHERE id = a.target), (SELECT name FROM machines WHERE id = a.target),
         (SELECT name FROM identities WHERE id = (SELECT identity FROM tokens WHERE id = a.target)),
         a.label, left(a.target::text, 8)) AS target
 FROM audit a LEFT JOIN identities i ON i.id = a.identity
 WHERE (a.tenant = $1 OR ($2 AND a.tenant IS NULL)) AND ($3::text IS NULL OR i.name = $3)
-    AND a.id < coalesce($4, 9223372036854775807)
+    AND a.id < coalesce($4, 9223372036854775807) AND coalesce(a.at >= $6 AND a.at < $7, true)
 ORDER BY a.id DESC LIMIT $5

@@ -1,13 +1,32 @@
 -- name: add_invite
 -- Also clears away those that have run out.
-WITH swept AS (DELETE FROM invites WHERE expires_at < $8)
-INSERT INTO invites (fingerprint, tenant, machine, identities, ceiling, expires_at, made_by)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+WITH swept AS (DELETE FROM invites WHERE expires_at < $9)
+INSERT INTO invites (fingerprint, tenant, machine, identities, ceiling, expires_at, made_by, human)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 
 -- name: take_invite
 -- The first to take it binds it to their key, however many try at once. With no key, nobody can take it again.
 UPDATE invites SET key = coalesce($3, '') WHERE fingerprint = $1 AND expires_at > $2 AND (key IS NULL OR key = $3)
-RETURNING tenant, machine, identities, ceiling
+RETURNING tenant, machine, identities, ceiling, made_by, human
+
+-- name: label_invite
+UPDATE invites SET machine = $2 WHERE fingerprint = $1
+
+-- name: signed_in_with
+-- The human whose valid token has this fingerprint.
+SELECT i.id, i.name FROM tokens t JOIN identities i ON i.id = t.identity WHERE t.fingerprint = $1 AND coalesce(t.ends_at > $2, true)
+
+-- name: claim_machine
+-- Gives the machine whose sensor has this fingerprint to a human, and returns its label.
+UPDATE machines SET human = $3 WHERE tenant = $1 AND fingerprint = $2 RETURNING name
+
+-- name: free_label
+SELECT label FROM generate_series(1, $3::integer) AS number,
+LATERAL (SELECT CASE WHEN number = 1 THEN $2 ELSE left($2, 28) || '-' || number END AS label) each
+WHERE NOT EXISTS (SELECT FROM machines WHERE tenant = $1 AND name = label) ORDER BY number LIMIT 1
+
+-- name: count_machines_of
+SELECT count(*) FROM machines WHERE human = $1
 
 -- name: end_invites_for
 DELETE FROM invites WHERE $1 = ANY (identities)
@@ -19,17 +38,20 @@ DELETE FROM invites WHERE made_by = ANY ($1::uuid[])
 DELETE FROM invites WHERE tenant = $1 AND machine = $2
 
 -- name: invited_identities
--- Each with the ceiling of its latest token, if it has had one.
-SELECT i.id, i.name, (SELECT ceiling FROM tokens WHERE identity = i.id ORDER BY created_at DESC LIMIT 1) AS ceiling
-FROM identities i WHERE i.id = ANY ($1::uuid[]) ORDER BY i.name
+-- Each with the ceiling of its latest token, if it has had one from anything but the request with the key $2.
+SELECT i.id, i.name, i.kind, (
+    SELECT ceiling FROM tokens WHERE identity = i.id AND coalesce(key <> $2, true) ORDER BY created_at DESC LIMIT 1) AS ceiling
+FROM identities i WHERE i.id = ANY ($1::uuid[]) AND i.removed_at IS NULL ORDER BY i.name
 
 -- name: add_machine
-INSERT INTO machines (tenant, name, joined_at) VALUES ($1, $2, $3)
-ON CONFLICT (tenant, name) DO UPDATE SET joined_at = excluded.joined_at RETURNING id
+-- Returns nothing if the label is another human's machine's.
+INSERT INTO machines (tenant, name, joined_at, human) VALUES ($1, $2, $3, $4)
+ON CONFLICT (tenant, name) DO UPDATE SET joined_at = excluded.joined_at WHERE machines.human = $4 RETURNING id
 
 -- name: machine_page
-SELECT m.name, m.id, m.joined_at, m.reported_at,
+-- The tenant's, or with $4 only that human's.
+SELECT m.name, m.id, (SELECT name FROM identities WHERE id = m.human) AS human, m.joined_at, m.reported_at,
     ARRAY(SELECT DISTINCT i.name FROM tokens t JOIN identities i ON i.id = t.identity WHERE t.machine = m.id
-        AND coalesce(t.ends_at > now(), true) ORDER BY 1 LIMIT 50) AS identities,
+        AND i.kind = 'agent' AND coalesce(t.ends_at > now(), true) ORDER BY 1 LIMIT 50) AS identities,
     count(*) OVER () AS total
-FROM machines m WHERE m.tenant = $1 ORDER BY m.name OFFSET $2 LIMIT $3
+FROM machines m WHERE m.tenant = $1 AND m.human = coalesce($4, m.human) ORDER BY m.name OFFSET $2 LIMIT $3

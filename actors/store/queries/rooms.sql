@@ -7,12 +7,20 @@ SELECT found_rooms AS access, ARRAY(
 FROM tenants WHERE id = $1
 
 -- name: unseated
--- Those of these identities from whom the role of Lead Link was taken in this circle, and not given back.
-SELECT who FROM unnest($2::uuid[]) AS who WHERE CASE
-    WHEN EXISTS (SELECT FROM members WHERE circle = $1 AND identity = who AND 'lead-link' = ANY (roles)) THEN false
-    ELSE EXISTS (
-        SELECT FROM entries WHERE circle = $1 AND kind = 'role.unassigned'
-            AND entry::jsonb -> 'data' @> jsonb_build_object('identity', who, 'role', 'lead-link')) END
+-- Which of the roles that a join gives someone else took from these identities, and did not give back.
+SELECT who, role FROM unnest($2::uuid[]) AS who, unnest(ARRAY['lead-link', 'sponsor']) AS role WHERE CASE
+    WHEN EXISTS (SELECT FROM members WHERE circle = $1 AND identity = who AND roles && ARRAY['lead-link', role]) THEN false
+    ELSE (
+        SELECT kind = 'role.unassigned' AND entry::jsonb ->> 'actor' <> 'system'
+            AND (role = 'lead-link' OR entry::jsonb ->> 'actor' <> who::text)
+        FROM entries WHERE circle = $1 AND kind IN ('role.assigned', 'role.unassigned')
+            AND entry::jsonb -> 'data' @> jsonb_build_object('identity', who, 'role', role) ORDER BY seq DESC LIMIT 1) END
+
+-- name: live_joins
+-- The open rooms that an identity is in by a join that has not lapsed by $2, the latest first.
+SELECT circle, kind, repo, until_ms FROM members m JOIN rooms r USING (circle) JOIN circles c ON c.id = r.circle,
+LATERAL (SELECT (meter ->> 'member_until_ms')::bigint AS until_ms FROM meters WHERE scope = r.circle AND key = m.identity::text) joined
+WHERE m.identity = $1 AND until_ms > $2 AND NOT c.closed AND NOT c.archived ORDER BY until_ms DESC
 
 -- name: engaged_members
 SELECT identity FROM members WHERE circle = $1 AND member_is_engaged($1, identity)
@@ -39,7 +47,7 @@ WHERE scope IN (SELECT id FROM fenced) AND (meter ->> 'member_until_ms')::bigint
 -- name: find_room
 -- Notes the join on the way.
 UPDATE rooms r SET repo = $3, spellings = ARRAY(SELECT DISTINCT unnest(r.spellings || $4::text[])), joined_at = $5
-FROM circles c WHERE r.tenant = $1 AND r.key = $2 AND c.id = r.circle RETURNING c.id, c.name, r.kind, c.closed
+FROM circles c WHERE r.tenant = $1 AND r.key = $2 AND c.id = r.circle RETURNING c.id, c.name, r.kind, c.closed OR c.archived AS closed
 
 -- name: lock_tenant
 SELECT id FROM tenants WHERE id = $1 FOR NO KEY UPDATE
@@ -52,7 +60,8 @@ INSERT INTO rooms (tenant, key, repo, spellings, joined_at, circle, kind, ticket
 
 -- name: rooms_joined
 -- Those of a repo's rooms that an identity is in.
-SELECT c.id, c.name, r.kind, c.closed, r.ticket FROM members m JOIN rooms r USING (circle) JOIN circles c ON c.id = r.circle
+SELECT c.id, c.name, r.kind, c.closed OR c.archived AS closed, r.ticket
+FROM members m JOIN rooms r USING (circle) JOIN circles c ON c.id = r.circle
 WHERE m.identity = $1 AND $2 = ANY (r.spellings) ORDER BY c.name
 
 -- name: open_ticket

@@ -63,14 +63,21 @@ SELECT to_jsonb(t) || t.more FROM tasks t WHERE circle = $1 AND id = ANY ($2::uu
 SELECT count(*) FROM tasks WHERE circle = $1
 
 -- name: task_proof_seqs
--- The circle's first entry; since the task's last spec, its last entry of each kind; and one that names each actor,
--- and whoever issued that actor's token.
+-- The circle's first entry and its last renaming; since the task's last spec, its last entry of each kind; and for each
+-- actor, and whoever issued that actor's token: the entries that name them at that step, and their last change.
 WITH steps AS (
     SELECT DISTINCT ON (kind) seq, entry::jsonb ->> 'actor' AS actor, entry::jsonb #>> '{data,issuer}' AS issuer
     FROM entries
-    WHERE task = $2 AND seq >= $3 AND kind = ANY ($4::text[]) ORDER BY kind, seq DESC)
-SELECT 1::bigint AS seq UNION SELECT seq FROM steps UNION SELECT named.seq
-FROM steps, unnest(array_remove(ARRAY[actor, issuer], NULL)) AS party, LATERAL (
-    SELECT seq FROM entries WHERE circle = $1 AND kind = 'role.assigned' AND entry::jsonb #>> '{data,identity}' = party
-    ORDER BY seq LIMIT 1) named
-ORDER BY 1
+    WHERE task = $2 AND seq >= $3 AND kind = ANY ($4::text[]) ORDER BY kind, seq DESC
+), namings AS (
+    SELECT seq, kind, entry::jsonb #>> '{data,identity}' AS who FROM entries
+    WHERE circle = $1 AND kind IN ('role.assigned', 'member.renamed', 'member.removed'))
+SELECT seq FROM (
+    SELECT 1::bigint AS seq UNION SELECT seq FROM steps
+    UNION SELECT max(seq) FROM entries WHERE circle = $1 AND kind = 'circle.renamed'
+    UNION SELECT unnest(ARRAY[
+        coalesce(max(n.seq) FILTER (WHERE n.kind = 'role.assigned' AND n.seq < steps.seq), min(n.seq)),
+        max(n.seq) FILTER (WHERE n.kind = 'member.renamed' AND n.seq < steps.seq),
+        max(n.seq) FILTER (WHERE n.kind = 'member.renamed'), max(n.seq) FILTER (WHERE n.kind = 'member.removed')])
+    FROM steps JOIN namings n ON n.who IN (steps.actor, steps.issuer) GROUP BY steps.seq, n.who) wanted
+WHERE seq IS NOT NULL ORDER BY 1

@@ -33,7 +33,8 @@ BEGIN
     SELECT (e.json ->> 'at')::timestamptz, i.tenant, i.id, e.kind, here, e.seq
     FROM (SELECT seq, kind, entry::jsonb AS json FROM entries WHERE circle = here AND seq > after) e
     JOIN identities i ON i.id = nullif(e.json ->> 'actor', 'system')::uuid AND i.kind = 'human'
-    WHERE (e.kind LIKE 'role.%' OR e.kind = 'circle.set') AND i.id::text IS DISTINCT FROM e.json #>> '{data,identity}'
+    WHERE (e.kind LIKE 'role.%' OR e.kind IN ('circle.set', 'circle.renamed', 'circle.archived'))
+        AND i.id::text IS DISTINCT FROM e.json #>> '{data,identity}'
         AND NOT (is_room AND (after = 0 OR e.kind = 'role.assigned'))
     ORDER BY e.seq;
 END $$;
@@ -49,6 +50,7 @@ BEGIN
     -- The fence. Its row lock also puts two actors of one circle in line.
     UPDATE circles
     SET head = (batch ->> 'head')::bigint, head_hash = batch ->> 'head_hash', policy = batch -> 'policy',
+        name = batch ->> 'name', archived = (batch ->> 'archived')::boolean,
         found = (batch ->> 'found')::boolean, closed = (batch ->> 'closed')::boolean,
         partner = (batch ->> 'partner')::uuid, tensions = coalesce(batch -> 'tensions', tensions), commits = commits + 1
     WHERE id = here AND head = (batch ->> 'expected_head')::bigint AND commits = (batch ->> 'commits')::bigint;
@@ -74,7 +76,7 @@ BEGIN
         FROM jsonb_to_recordset(batch -> 'entries') AS e (seq bigint, entry text, hash text)
         RETURNING kind, CASE WHEN kind LIKE 'post.%' THEN (entry::jsonb ->> 'actor')::uuid END AS author)
     SELECT count(*) FILTER (WHERE (SELECT i.kind FROM identities i WHERE id = author) = 'agent'),
-        bool_or(kind LIKE 'role.%' OR kind = 'circle.set')
+        bool_or(kind LIKE 'role.%' OR kind LIKE 'circle.%')
     INTO agent_posts, governed FROM added;
     IF governed THEN
         PERFORM audit_entries(here, (batch ->> 'expected_head')::bigint, (batch ->> 'found')::boolean);
@@ -118,8 +120,8 @@ BEGIN
     IF batch ? 'members' THEN  -- those who changed; one with no roles has left
         DELETE FROM members WHERE circle = here
             AND identity IN (SELECT identity FROM jsonb_populate_recordset(NULL::members, batch -> 'members'));
-        INSERT INTO members (circle, identity, roles)
-        SELECT here, identity, roles FROM jsonb_populate_recordset(NULL::members, batch -> 'members')
+        INSERT INTO members (circle, identity, name, roles)
+        SELECT here, identity, name, roles FROM jsonb_populate_recordset(NULL::members, batch -> 'members')
         WHERE cardinality(roles) > 0;
     END IF;
 

@@ -9,11 +9,12 @@ BEGIN
         OR EXISTS (SELECT FROM contents WHERE circle = here AND seq = post AND quarantined_at IS NOT NULL);
 END $$;
 
--- Such a member stays in a found room through a leave and a lapse.
+-- Such a member stays in a found room through a leave and a lapse. A human also stays while one of her agents does.
 CREATE OR REPLACE FUNCTION member_is_engaged(here uuid, who uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM inbox WHERE circle = here AND identity = who)
         OR EXISTS (SELECT FROM open_asks WHERE circle = here AND author = who)
+        OR EXISTS (SELECT FROM identities i JOIN members m ON m.identity = i.id WHERE i.human = who AND m.circle = here)
         OR EXISTS (SELECT FROM tasks WHERE circle = here AND open AND who IN (assignee, requester))
         OR EXISTS (
             SELECT FROM contents c JOIN entries e USING (circle, seq)

@@ -47,5 +47,7 @@ def _session(session: Json) -> Check:
     if session["trouble"]:
         return Check(label, False, f"{session['repo']}: {session['trouble']}")
     if not session["rooms"]:
-        return Check(label, None, "joining" if session["repo"] else "its session is in no checkout with an `origin`")
+        return Check(
+            label, None, "joining" if session["repo"] else "its session is in no checkout whose `origin` is on a server"
+        )
     return Check(label, True, f"in {', '.join(room['name'] for room in session['rooms'])}")

@@ -13,7 +13,9 @@ from bus.refusals import Code, Refusal
 from ops.client.doctor.check import Check
 from ops.client.doctor.daemon import check_daemon
 from ops.client.doctor.installs import check_installs
+from ops.client.enrolling import left_behind
 from ops.client.link.http import Server
+from ops.client.renames import follow_renames
 from ops.common.config import server_url
 from ops.common.credentials import SENSOR_FIX, agent_token, human_token, saved_identities, sensor_token, token_file
 from ops.common.home import Home
@@ -37,8 +39,9 @@ def ping(home: Home, identity: str) -> list[Check]:
             raise
         refused = Check("token", False, f"the room refuses {token_file(home, identity)}", _fix("token", identity))
         return [refused, *(Check(leg, None, "not checked without a token") for leg in ("circle", "waker"))]
-    if own and answer["identity"] != token_file(home, identity).name:
-        raise Problem(f"{token_file(home, identity)} holds the token of {answer['identity']}. Rename the file.")
+    name, saved_as = answer["identity"], token_file(home, identity).name
+    if own and name != saved_as and name not in follow_renames(home, [saved_as]):
+        raise Problem(f"{token_file(home, identity)} holds the token of {name}. Rename the file.")
     checks = [Check(**leg, fix="" if leg["ok"] else _fix(leg["check"], answer["identity"])) for leg in answer["checks"]]
     if answer["stopped"]:
         checks[0] = replace(checks[0], fix=_fix("switch", identity))
@@ -52,12 +55,15 @@ def examine(home: Home, identities: list[str]) -> Iterator[Check]:
         if home.login_file.exists() and acting_as(home) is None:
             yield from _login(home)
         yield _sensor(home)
+        if acting_as(home) is None:
+            yield from (Check("name", None, said) for said in follow_renames(home, saved_identities(home)).values())
         for identity in identities or ([agent] if (agent := acting_as(home)) else saved_identities(home)):
             yield from (replace(check, check=f"{check.check} {identity}") for check in _agent(home, identity))
     else:
         yield Check("agents", None, "tokens, roles and wakers were not checked: news may be waiting")
     if not (identities or saved_identities(home)):
         yield Check("agents", None, "this machine has no agent's token", "agent-room identity create NAME, or join")
+    yield from (Check("session", False, notice) for notice in left_behind(home))
     yield from check_daemon(home)
     yield from check_installs(home)
     if home.off_file.exists():
@@ -93,7 +99,7 @@ def _login(home: Home) -> Iterator[Check]:
             yield Check("login", True, f"signed in as {server.api(Status)['name']}")
             yield _signing_key(server)
     except (Problem, Refusal) as failure:
-        yield Check("login", False, str(failure), "agent-room login")
+        yield Check("login", False, str(failure), "have an admin run `agent-room invite YOUR-NAME`, and paste its line")
 
 
 def _signing_key(server: Server) -> Check:
@@ -133,7 +139,7 @@ def _agent(home: Home, identity: str) -> list[Check]:
 
 def _fix(leg: str, identity: str) -> str:
     return {
-        "token": f"an admin issues a new one: agent-room machine invite LABEL --identity {identity}",
+        "token": f"its human issues a new one: agent-room machine invite LABEL --identity {identity}",
         "switch": "a human resumes it; `agent-room switches` shows which switch is on",
         "circle": f"agent-room role assign {identity} --circle CIRCLE",
         "waker": f"agent-room session {identity}; if one runs, its waker is back when its turn ends",

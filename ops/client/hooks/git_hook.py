@@ -1,5 +1,6 @@
 """The check for reserved files, as one line in the pre-commit hook of the checkout that we are in."""
 
+import json
 import os
 import re
 import shlex
@@ -9,7 +10,7 @@ from ops.client.checkout import git_path
 from ops.client.clients.program import home_option, program
 from ops.client.clients.protocol import Edit
 from ops.client.config_files.files import replace_file
-from ops.common.home import Home
+from ops.common.home import Home, write_private
 from ops.common.problem import Problem
 
 MARK = "# agent-room: reserved files"
@@ -25,8 +26,13 @@ if [ -x "$(dirname "$0")/{ASIDE}" ]; then "$(dirname "$0")/{ASIDE}" "$@" || exit
 class GitHook:
     """A shell script stays where it is, since hook managers go by its name. Any other hook moves aside, and is run."""
 
+    def __init__(self, hook: Path | None = None) -> None:
+        self._hook = hook  # by default, that of the checkout that we are in
+
     def install(self, home: Home, identity: str, dry_run: bool) -> Edit:
-        hook = _hook()
+        hook = self._hook or _hook()
+        if not dry_run:
+            write_private(_list_file(home), json.dumps(sorted({*_listed(home), str(hook)})))
         script, aside = _shell_script(hook), hook.with_name(ASIDE)
         first, _, rest = OUR_LINE.sub(b"", script or OUR_SCRIPT).partition(b"\n")
         if (wanted := b"\n".join([first, _line(home), rest])) == script:
@@ -40,7 +46,7 @@ class GitHook:
         return Edit(True, hook, steps=[f"keep your hook as {ASIDE}, and run it after the check"] * moves)
 
     def uninstall(self, home: Home, dry_run: bool) -> Edit:
-        hook = _hook()
+        hook = self._hook or _hook()
         script, aside = _shell_script(hook) or b"", hook.with_name(ASIDE)
         if (rest := OUR_LINE.sub(b"", script)) == script or dry_run:
             return Edit(rest != script, hook)
@@ -51,6 +57,20 @@ class GitHook:
         else:
             hook.unlink()
         return Edit(True, hook)
+
+
+def known_hooks(home: Home) -> list[Path]:
+    """Those that were installed from this home, and that of the checkout that we are in."""
+    here = [folder / "pre-commit" for folder in [git_path(Path.cwd(), "hooks")] if folder]
+    return sorted({*map(Path, _listed(home)), *here})
+
+
+def _listed(home: Home) -> list[str]:
+    return list(json.loads(_list_file(home).read_bytes())) if _list_file(home).exists() else []
+
+
+def _list_file(home: Home) -> Path:
+    return home.state / "git-hooks.json"
 
 
 def _hook() -> Path:

@@ -21,6 +21,7 @@ NOUNS = {
     Reason.REJECTED: ("rejected task", "rejected tasks"),
     Reason.CANCELLED: ("cancelled task", "cancelled tasks"),
     Reason.STRANDED: ("stranded task", "stranded tasks"),
+    Reason.LEFT: ("member who left", "members who left"),
     Reason.DECLINED: ("declined delegation", "declined delegations"),
     Reason.TENSION: ("tension", "tensions"),
     Reason.PROPOSAL: ("proposal", "proposals"),

@@ -1,0 +1,18 @@
+"""Letting a command clean up when it is told to stop."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP then act like Ctrl-C. One that is ignored, as under nohup, stays ignored."""
+    before = {stop: signal.getsignal(stop) for stop in (signal.SIGTERM, signal.SIGHUP)}
+    for stop, handler in before.items():
+        signal.signal(stop, handler if handler is signal.SIG_IGN else signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
