@@ -12,6 +12,7 @@ from actors.directory.issuing import LONG_AGO, find_own, name_taken, require_adm
 from actors.store.audit import audit
 from actors.store.database import Database, Sql, StoreError
 from actors.store.statements import (
+    AUDIT,
     CIRCLES_BEYOND_HUMAN,
     COUNT_ADMINS,
     END_INVITES_FOR,
@@ -20,6 +21,7 @@ from actors.store.statements import (
     IDENTITY,
     IDENTITY_NAMED,
     LEADERLESS_CIRCLES,
+    MACHINE_OF_SENSOR,
     MEMBERS_CAUGHT_UP,
     MEMBERS_DUE,
     PULL_BRAKES,
@@ -34,6 +36,7 @@ from actors.store.statements import (
 from bus import limits
 from bus.access.identity import Kind, Principal, Right
 from bus.contract.circles import RolesHeld
+from bus.contract.fleet import RemoveMachine
 from bus.contract.people import (
     CatchUp,
     GiveUpToken,
@@ -160,9 +163,11 @@ async def remove(act: Act, request: RemoveIdentity) -> RemovedIdentity:
 @handles(GiveUpToken)
 async def give_up(act: Act, request: GiveUpToken) -> Nothing:
     if act.by.kind is Kind.SENSOR:
+        if not (machine := await act.db.row(MACHINE_OF_SENSOR, act.by.id, act.by.token)):
+            return {}  # this token has just been replaced, so it speaks for no machine
         await act.db.value(UNBIND_HUMANS, act.by.id)  # its human stays signed in
-        await act.audit(request, act.by.id)
-        await machines.delete(act, act.by.id, act.by.name)
+        await act.db.value(AUDIT, act.now, act.by.tenant, machine["human"], RemoveMachine.op, act.by.id, None)
+        await machines.delete(act, act.by.id, machine["name"])
     else:
         await act.db.value(PULL_BRAKES)
         await act.db.value(END_THESE_TOKENS, [act.by.token], LONG_AGO)

@@ -45,6 +45,12 @@ async def list_switches(reader: Reader, query: ListSwitches) -> SwitchList:
 
 @answers(Standing)
 async def standing(reader: Reader, _: Standing) -> StopState:
+    [me] = await reader.db.rows(IDENTITY, reader.me.id)
+    state = await _stop_state(reader)
+    return state | {"names": [me["name"], *me["former_names"]]} if me["former_names"] else state
+
+
+async def _stop_state(reader: Reader) -> StopState:
     """A stopped circle halts an agent's own work only if it has no other circle, or holds a claim there."""
     if switch := reader.brakes.stop(reader.me):
         return _halted(switch)
@@ -52,8 +58,7 @@ async def standing(reader: Reader, _: Standing) -> StopState:
         claims = await reader.db.column(CIRCLES_WITH_CLAIMS, reader.me.tenant, reader.me.id, None)
         if len(stopped) == len(reader.seats) or set(claims) & set(stopped):
             return _halted(reader.brakes.stop(reader.me, stopped[0]))
-    [me] = await reader.db.rows(IDENTITY, reader.me.id)
-    return {"stopped": False, "names": [me["name"], *me["former_names"]]} if me["former_names"] else {"stopped": False}
+    return {"stopped": False}
 
 
 def _halted(switch: Switch | None) -> StopState:

@@ -162,7 +162,7 @@ AUDITED = {
     "invite_human": "invited {target}",
     "set_identity": "changed {target}: {label}",
     "remove_identity": "removed {target}",
-    "give_up_token": "ran `uninstall --all`, which ended a token of {target}",
+    "give_up_token": "gave up a token, as its machine left the room",
     "take_over": "took over the circle {target}",
     "create_identity": "made the identity {target}",
     "create_circle": "made the circle {target}",

@@ -11,9 +11,9 @@ from actors.rules.guards.secret_scan import scan
 from actors.rules.model import blanks, sides
 from actors.rules.model.registry import rule
 from actors.rules.model.rights import LEAD_LINK, SPONSOR
+from actors.rules.model.similar import read_alike
 from actors.rules.model.state import Circle, Member
 from actors.rules.model.turn import Turn, Void
-from actors.rules.tasks.similar import read_alike
 from bus import limits
 from bus.access.identity import HUMAN, Right
 from bus.contract.posts import EarlierClaim, Post, PostKind, PostResult, Reached, Recipient

@@ -47,7 +47,7 @@ def enter(turn: Turn, cmd: Enter) -> Nothing:
     if me.kind is Kind.AGENT:
         _join(turn, Member(me.id, me.name, me.kind, human=human.id), "contributor")
     with turn.as_the_system() if me.kind is Kind.AGENT else nullcontext():
-        _join(turn, human, "guest" if (human.id, SPONSOR) in turn.lookup.unseated else SPONSOR)
+        _join(turn, human, "guest" if {(human.id, SPONSOR), (human.id, LEAD_LINK)} & turn.lookup.unseated else SPONSOR)
     return {}
 
 

@@ -18,23 +18,24 @@ def follow_renames(home: Home, saved: list[str]) -> dict[str, str]:
     """Ask the room what these agents are called now. Returns what was done, by new name."""
     done = {}
     for old in saved:
-        with suppress(Problem, Refusal), Server.at(server_url(home), token := agent_token(home, old)) as server:
-            new, *former = server.call(Standing, "/standing").get("names", [old])
+        with suppress(Problem, Refusal):
+            new, *former = _names(home, old)
             if old in former:
-                done[new] = _move(home, old, new, token)
+                done[new] = _move(home, old, new)
     return done
 
 
-def _move(home: Home, old: str, new: str, token: str) -> str:
+def _move(home: Home, old: str, new: str) -> str:
     """A running session or an install reads the old file, so that stays as long as one does."""
-    if not token_file(home, new).exists() or _has_ended(home, new):
-        save_agent_token(home, new, token)
-    if not (users := _users_of(home, old)):
-        token_file(home, old).unlink()
-        return f"{old} is now called {new}, and its token is in {token_file(home, new)}"
-    return (
-        f"{old} is now called {new}. {listing(users)} can go on under the old name; start or install it again as {new}."
-    )
+    discard_ended_token(home, new)
+    if not (file := token_file(home, new)).exists():
+        save_agent_token(home, new, agent_token(home, old))
+    elif _names(home, new)[0] != new:
+        return f"{old} is now called {new}, but {file} holds another agent's token. Rename the files by hand."
+    if users := _users_of(home, old):
+        return f"{old} is now called {new}. {listing(users)} can go on as {old}; start or install it again as {new}."
+    token_file(home, old).unlink()
+    return f"{old} is now called {new}, and its token is in {file}"
 
 
 def _users_of(home: Home, identity: str) -> list[str]:
@@ -53,8 +54,13 @@ def discard_ended_token(home: Home, identity: str) -> None:
 
 def _has_ended(home: Home, identity: str) -> bool:
     try:
-        with Server.at(server_url(home), agent_token(home, identity)) as server:
-            server.call(Standing, "/standing")
+        _names(home, identity)
     except (Problem, Refusal) as failure:
         return isinstance(failure, Denied) and not isinstance(failure, Stranger | Overstep)
     return False
+
+
+def _names(home: Home, identity: str) -> list[str]:
+    """What the agent with this token file is called, then its earlier names."""
+    with Server.at(server_url(home), agent_token(home, identity)) as server:
+        return server.call(Standing, "/standing").get("names", [identity])

@@ -192,7 +192,7 @@ def test_what_locks_someone_out_says_so_first(desk):
     page.locator("#member-lead").get_by_label("Revoke token").click()
     assert "you are signed out everywhere" in desk.asked[-1]
     page.get_by_text("Has your token ended?").click()
-    expect(page.get_by_text("agent-room identity rotate")).to_be_visible()
+    expect(page.get_by_text("agent-room invite YOUR-NAME")).to_be_visible()
 
 
 WITNESS = Path(__file__).with_name("witness.js").read_text()

@@ -31,13 +31,19 @@ def fill(old, folder):
     done, waiting = (as_agent(old, "kolibri", "room_create_task", **SPEC, suggested=["wren"]) for _ in "12")
     old.run("task", "approve", done["task"], "--spec-hash", done["spec_hash"], "--yes")
     as_agent(old, "wren", "room_claim_task", task=done["task"])
-    as_agent(old, "wren", "room_complete_task", task=done["task"], evidence=["12 passed"])
+    as_agent(old, "wren", "room_complete_task", task=done["task"], evidence=["12 passed at 5f2a8c1e9b7d4a6c"])
     old.run("task", "review", done["task"], "accept")
     as_agent(old, "wren", "room_reserve", paths=["src/**"])
     as_agent(old, "wren", "room_post", kind="ask", body="Which port?", to="human")
     as_agent(old, "wren", "room_post", kind="note", body=f"Use {SECRET}")
     old.run("artifact", "put", "plan.md", "-", stdin="# The plan")
     gail = Path(old.json("tenant", "create", "globex", "--admin", "gail")["token_file"]).read_text()
+    omar = Path(old.json("identity", "create", "omar", "--human", "--admin")["token_file"]).read_text()
+    with Machine(folder / "omar", old.program, PYTHONPATH=old.env["PYTHONPATH"]) as second_admin:
+        second_admin.run("login", old.url, stdin=omar)
+        old.run("role", "assign", "omar", "lead-link")
+        second_admin.run("identity", "create", "tern")
+        second_admin.run("machine", "add", "desk")
     old.run("share", "offer", "shop", "globex")
     with Machine(folder / "guest", old.program, PYTHONPATH=old.env["PYTHONPATH"]) as guest:
         guest.run("login", old.url, stdin=gail)
@@ -81,6 +87,11 @@ def test_its_home_opens_whole_and_work_goes_on(stored):
         new.run("ping", "gone", code=1)
         assert as_agent(new, "wren", "room_status")["reservations"][0]["paths"] == ["src/**"]
         assert "Which port?" in new.run("chat", "search", "port").stdout
+
+        assert "delivered" in new.run("chat", "search", "5f2a8c1").stdout
+        listed = [*new.json("identity", "list")["identities"], *new.json("machine", "list")["machines"]]
+        humans = {each["name"]: each["human"] for each in listed}
+        assert [humans[name] for name in ("wren", "laptop", "server", "tern", "desk")] == ["lead"] * 3 + ["omar"] * 2
 
         laptop.run("join", new.url)
         assert as_agent(laptop, "finch", "room_status")["name"] == "finch"

@@ -126,14 +126,13 @@ async def test_reading_needs_the_right_from_both_role_and_token(room, team):
 
 async def test_only_admins_keep_the_directory_and_only_the_owner_adds_tenants(room, team):
     plain, admin = await room.human("plain"), await room.human("second", admin=True)
-    for op in ("create_identity", "create_circle"):
+    for op, more in (("create_identity", {"kind": "human"}), ("create_circle", {})):
         with refused("forbidden"):
-            await plain.call(op, {"name": "new"})
-        await admin.call(op, {"name": "New "})
+            await plain.call(op, {"name": "new"} | more)
+        await admin.call(op, {"name": "New "} | more)
         with refused("conflict"):
-            await admin.call(op, {"name": "new"})
-    with refused("forbidden"):
-        await plain.list_identities()
+            await admin.call(op, {"name": "new"} | more)
+    assert [each["name"] for each in (await plain.list_identities())["identities"]] == ["plain"]
     with refused("forbidden"):
         await admin.create_tenant(name="more", admin="boss")
     for arguments in ({"name": "system"}, {"name": "bot", "admin": True}, {"name": "bot", "ceiling": "read,approve"}):

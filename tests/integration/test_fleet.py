@@ -100,10 +100,11 @@ async def test_an_upgrade_drops_the_stored_checkouts_of_sessions_that_are_no_age
     async with fresh_database(servers) as url, AsyncExitStack() as stack:
         stack.push_async_callback((sql := await asyncpg.connect(url)).close)
         await migrate_to(sql, FIRST_RELEASE_SCHEMA)
-        await sql.execute("SET session_replication_role = replica")  # so that a machine needs no tenant
+        await sql.execute("INSERT INTO tenants (name) VALUES ('default')")
+        await sql.execute("INSERT INTO identities (tenant, name, kind) SELECT id, 'lead', 'human' FROM tenants")
         for name, sessions in (("busy", [PRIVATE, SESSION]), ("quiet", [])):
             await sql.execute(
-                "INSERT INTO machines (tenant, joined_at, name, sessions) VALUES (gen_random_uuid(), now(), $1, $2)",
+                "INSERT INTO machines (tenant, joined_at, name, sessions) SELECT id, now(), $1, $2 FROM tenants",
                 name,
                 json.dumps(sessions),
             )

@@ -53,7 +53,9 @@ async def test_the_board_says_what_is_ready_blocked_and_stuck(team):
 
 async def test_a_page_offers_only_what_its_reader_may_do(room, team):
     guest, requester = await room.human("gus", role="guest"), await room.human("rita", role="contributor")
+    await team.lead.assign_role(identity="gus")
     await team.asker.post(kind="ask", body="Anyone?", to="gus")
+    await team.lead.unassign_role(identity="gus", role="contributor")
     made = await requester.create_task(
         type="question", title="T", requirement="R", criteria=["C"], suggested=["worker"]
     )

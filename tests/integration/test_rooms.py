@@ -120,7 +120,7 @@ async def test_rooms_outlive_a_rename_and_a_project_spans_repos(room, pair, gith
     for repo in (REPO, "127.0.0.1/acme/till"):
         assert (await join(bob, repo=repo))["ticket"] == before["ticket"]
     await join(colleague := await room.human("colleague", circle=None))
-    assert (await circles(colleague))[TICKET] == ["guest"]
+    assert (await circles(colleague))[TICKET] == ["sponsor"]
 
 
 async def test_the_next_post_after_the_merge_finds_the_room_closed(room, pair, github):

@@ -29,7 +29,7 @@ OUT_OF_REACH = {"circle.created", "circle.restored", "circle.shared", "circle.un
 # These need the directory or other circles. `test_people_model.py` reaches them.
 OUT_OF_REACH |= {"circle.renamed", "circle.archived", "circle.taken_over", "member.renamed", "member.removed"}
 NEXT_MOVES = {
-    "proposed": ["approve"] * 6 + ["reject"],
+    "proposed": ["approve"] * 7 + ["reject"] * 2,
     "approved": ["claim", "claim", "ok"],
     "claimed": ["complete"],
     "submitted": ["accept", "return", "return"],

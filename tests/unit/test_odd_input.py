@@ -42,11 +42,13 @@ def test_closing_a_room_drops_its_tensions_since_nobody_could_settle_them(scene)
 
 
 def test_an_ask_to_a_full_room_has_a_result_that_fits(scene):
-    crowd = [Member(scene.new_id(), f"{number:032}", Kind.AGENT, ("guest",)) for number in range(limits.MEMBERS - 6)]
+    crowd = [
+        Member(scene.new_id(), f"{number:032}", Kind.AGENT, ("contributor",)) for number in range(limits.MEMBERS - 6)
+    ]
     scene.circle = replace(scene.circle, found=True, members=scene.circle.members | {each.id: each for each in crowd})
     result = scene.lena.post(kind="ask", body="Anyone?")
     assert len(dumps(result)) <= limits.RESULT_CHARS
-    assert len(result["recipients"]) + result["more_recipients"] == len(scene.inbox) == limits.MEMBERS - 1
+    assert len(result["recipients"]) + result["more_recipients"] == len(scene.inbox) == limits.MEMBERS - 2  # no guest
 
 
 def test_a_name_from_a_sharing_that_ended_in_the_same_batch_is_unknown(scene):

@@ -8,11 +8,11 @@ from actors.chain.entry import Entry, hash_of
 from actors.chain.words import Spec
 from actors.rules.model import blanks, sides
 from actors.rules.model.registry import rule
+from actors.rules.model.similar import similar
 from actors.rules.model.state import Circle, Member, Task, short_ids
 from actors.rules.model.turn import Turn, Void
 from actors.rules.posts import find_post
 from actors.rules.tasks.lifecycle import Action, begin
-from actors.rules.tasks.similar import similar
 from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.results import UNTRUSTED

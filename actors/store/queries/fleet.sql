@@ -4,6 +4,9 @@ UPDATE machines SET sensor = gen_random_uuid(), fingerprint = $2 WHERE id = $1
 -- name: machine_named
 SELECT id, human FROM machines WHERE tenant = $1 AND name = $2
 
+-- name: machine_of_sensor
+SELECT name, human FROM machines WHERE id = $1 AND sensor = $2
+
 -- name: reports_since
 SELECT true FROM machines WHERE tenant = $1 AND name = $2 AND reported_at > $3
 

@@ -1,4 +1,4 @@
-"""Finding open tasks that read like a new one. Trigrams need no word list, so any script works."""
+"""Finding tasks and posts that read alike. Trigrams need no word list, so any script works."""
 
 from collections.abc import Iterable, Mapping
 
