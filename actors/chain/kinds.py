@@ -172,7 +172,7 @@ class MemberRenamed(Fact):
 
 
 class MemberRemoved(Fact):
-    """The human `by` removed this identity from the server, which closed its `asks`. Its claims and roles end next."""
+    """The human `by` removed this identity from the server, which closed these `asks`. Its roles end next."""
 
     kind = "member.removed"
 

@@ -34,7 +34,7 @@ from bus.refusals import Tried
 from bus.wire import Json, stamp
 
 UNSEATED = (OFFER, LEADERLESS)  # the human has no role in such an item's circle
-LEFT_TEXT = "This member was removed. What you waited for is now with a Lead Link."
+LEFT_TEXT = "This member was removed, and will not answer or deliver what you waited for."
 STANDING_STILL = (BROKEN, LEADERLESS, Reason.ASK, Reason.LOOP, Reason.QUARANTINE)
 BLOCKING = (*STANDING_STILL, Reason.TERMINAL_OK, Reason.STRANDED, Reason.DELEGATION)
 TO_READ = (Reason.NOTE, Reason.HANDOFF, Reason.ANSWER, Reason.LEFT)
@@ -173,6 +173,8 @@ async def _tasks(reader: Reader, among: list[str]) -> list[Item]:
 def _who_waits(circle: Circle, task: Task) -> str:
     """If a human asked for the task, the one who waits is the suggested agent."""
     requester = circle.members.get(task.requester)
+    if requester and task.assignee and task.assignee not in circle.members:
+        return task.requester
     return task.assignee or (task.suggested[0] if requester and requester.kind is Kind.HUMAN else task.requester)
 
 

@@ -4,6 +4,7 @@ from actors.chain import kinds
 from actors.chain.words import Named
 from actors.rules import roles
 from actors.rules.model import sides
+from actors.rules.model.lookup import WaitingPost
 from actors.rules.model.registry import rule
 from actors.rules.model.rights import BUILT_IN, LEAD_LINK
 from actors.rules.model.state import Member
@@ -41,11 +42,17 @@ def catch_up(turn: Turn, _: CatchUp) -> Nothing:
 def _remove(turn: Turn, member: Member, by: str, gone: set[str]) -> None:
     """Its tasks reach the Lead Links as stranded or to review, since `duties` finds no assignee or requester."""
     posts = turn.lookup.news.waiting
-    own_asks = [post.seq for post in posts if post.author == member.id and post.is_ask]
-    seq = turn.record(kinds.MemberRemoved(identity=member.id, by=by, asks=own_asks or None))
-    for ask in own_asks:
+    others = turn.circle.members.keys() - gone
+    orphans = [post for post in posts if member.id in post.asked and post.author in others and not post.asked & others]
+    heirs = {post: _leads_for(turn, post, gone) for post in orphans}
+    closed = [post.seq for post in posts if post.is_ask and (post.author == member.id or heirs.get(post) == [])]
+    seq = turn.record(kinds.MemberRemoved(identity=member.id, by=by, asks=closed or None))
+    for ask in closed:
         turn.void(Void(seq=ask, reason=Reason.ASK))
-    waited = [*_free_tasks(turn, member), *_pass_on_posts(turn, member, gone)]
+    for post, leads in heirs.items():
+        turn.void(Void(seq=post.seq, reason=(reason := Reason.ASK if post.is_ask else Reason.HANDOFF)))
+        turn.point(leads or [], reason, seq=post.seq)
+    waited = [*_free_tasks(turn, member), *(post.author for post in orphans)]
     turn.point([id_ for id_ in waited if id_ not in gone], Reason.LEFT, seq=seq)
     for role in turn.circle.roles_of(member.id):
         roles.unassign(turn, member, role)
@@ -65,19 +72,12 @@ def _free_tasks(turn: Turn, member: Member) -> list[str]:
     return waited
 
 
-def _pass_on_posts(turn: Turn, member: Member, gone: set[str]) -> list[str]:
-    """An ask or handoff that nobody else has goes to the Lead Links. Returns the authors, who waited."""
-    orphans = [
-        post
-        for post in turn.lookup.news.waiting
-        if member.id in post.asked and post.author not in gone and not turn.circle.members.keys() & post.asked - gone
+def _leads_for(turn: Turn, post: WaitingPost, gone: set[str]) -> list[str] | None:
+    """Who gets a post that nobody else has. Empty if its author is the only Lead Link; None if there is none."""
+    leads = [
+        id_ for id_ in turn.circle.holding(LEAD_LINK) if id_ not in gone and sides.reads(turn.circle, id_, post.seq)
     ]
-    for post in orphans:
-        leads = [id_ for id_ in turn.circle.holding(LEAD_LINK) if sides.reads(turn.circle, id_, post.seq)]
-        reason = Reason.ASK if post.is_ask else Reason.HANDOFF
-        turn.void(Void(seq=post.seq, reason=reason))
-        turn.point([id_ for id_ in leads if id_ not in (post.author, *gone)], reason, seq=post.seq)
-    return [post.author for post in orphans]
+    return [id_ for id_ in leads if id_ != post.author] if leads else None
 
 
 @rule(Lead)

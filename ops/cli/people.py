@@ -29,7 +29,8 @@ def set_(
         now = api.call(SetIdentity, **dict(map(setting, settings)) | {"identity": name})
     rank = "the server's owner" if now["owner"] else "an admin" if now["admin"] else "a human who is no admin"
     what = f"an agent of {now['human']}" if now["human"] else rank
-    said = [line((now["name"], "bold"), f" is {'now' if now['changed'] else 'already'} {what}.")]
+    what = what if now["name"] == fold_name(name) else f"called {now['name']}, {what}"
+    said = [line((fold_name(name), "bold"), f" is {'now' if now['changed'] else 'already'} {what}.")]
     if now["kind"] == Kind.AGENT and now["name"] != fold_name(name):
         said += map(line, follow_renames(Home.find(), [fold_name(name)]).values())
     show(now, *said, *([line((now["notice"], "yellow"))] if "notice" in now else []))
@@ -65,7 +66,9 @@ def _plan_lines(plan: Removal) -> list[Text | Table]:
     if plan["also_signed_out"]:
         lines.append(line(f"{plan['name']} held tokens of {listing(plan['also_signed_out'])}. Those end too."))
     if plan["asks"]:
-        lines.append(line(f"{counted(plan['asks'], 'open ask')} will go to the Lead Links, and the askers are told."))
+        lines.append(
+            line(f"{counted(plan['asks'], 'open ask')} will not be answered. The askers and Lead Links are told.")
+        )
     if plan["open_tasks"]:
         lines.append(line(f"{counted(plan['open_tasks'], 'open task')} will go on with a Lead Link:"))
         rows = [{"id": task["task"][:8], **{name: task.get(name) for name in SHOWN}} for task in plan["tasks"]]

@@ -64,7 +64,7 @@ def test_two_colleagues_join_one_leaves_in_mid_task_and_the_server_moves(tmp_pat
         new.run("resume", "server")
         new.run("resume", "identity", "heron")
         paste(tom, new.json("invite", "tom"))
-        assert [each["name"] for each in tom.json("machine", "list")["machines"]] == ["tom"]
+        assert [each["name"] for each in tom.json("machine", "list")["machines"]] == ["tom-1"]
         call(tom, "heron", "complete_task", task=task["task"], evidence=["12 passed"])
         new.run("task", "review", task["task"], "accept")
         new.run("task", "proof", task["task"], "-o", proof := tmp_path / "proof")

@@ -32,7 +32,7 @@ async def test_a_human_runs_her_own_agents_and_nobody_elses(room, team, mara):
         ("finch", "mara"),
         ("mara", None),
     ]
-    assert [(each["name"], each["human"]) for each in (await mara.list_machines())["machines"]] == [("mara", "mara")]
+    assert [(each["name"], each["human"]) for each in (await mara.list_machines())["machines"]] == [("mara-1", "mara")]
     assert {each["name"]: each["human"] for each in (await mara.members())["members"]}["worker"] == "lead"
     await team.lead.add_machine(machine="server")
     for op, arguments in {
@@ -130,9 +130,10 @@ async def test_a_removal_ends_all_of_hers_and_passes_the_open_work_on(room, team
     await team.worker.complete_task(task=asked["task"], evidence="Here")
     await team.other.post(kind="ask", body="Mara?", to="mara")
     await mara.finch.post(kind="ask", body="Anyone?")
+    await team.lead.post(kind="ask", body="Finch?", to="finch")
     plan = await team.lead.preview_removal(identity="mara")
     shown = [plan[name] for name in ("agents", "machines", "tokens", "claims", "reservations", "asks", "open_tasks")]
-    assert shown == [["finch"], ["mara"], 2, 1, 1, 1, 2]
+    assert shown == [["finch"], ["mara-1"], 2, 1, 1, 2, 2]
     await mara.create_identity(name="late")
     with refused("stale_spec"):
         await team.lead.remove_identity(identity="mara", removal_hash=plan["removal_hash"])
@@ -141,7 +142,13 @@ async def test_a_removal_ends_all_of_hers_and_passes_the_open_work_on(room, team
     for gone in (mara, mara.finch):
         with refused("forbidden"):
             await gone.status()
-    assert sorted(await queue(team.lead)) == [("ask", "other"), ("review", "worker"), ("stranded", "finch")]
+    assert sorted(await queue(team.lead)) == [
+        ("ask", "other"),
+        ("left", "finch"),
+        ("review", "worker"),
+        ("stranded", "asker"),
+    ]
+    assert (await team.lead.status())["open_asks"] == []
     assert (await team.other.reasons(), await team.asker.reasons()) == (["left"], ["left"])
     assert (await team.lead.list_reservations())["total"] == (await team.lead.list_machines())["total"] == 0
     await team.lead.reassign_task(task=working, assign="worker")
@@ -263,7 +270,7 @@ async def test_an_invite_by_another_is_marked_unless_it_is_her_first(room, team,
         await again.approve_task(task=task["task"], spec_hash=task["spec_hash"])
         issuers.append((await proof_of(mara, task["task"]))["steps"][-1].get("token_issued_by"))
     assert issuers == [None, "lead"]
-    assert [each["name"] for each in (await mara.list_machines())["machines"]] == ["mara", "mara-2", "mara-3"]
+    assert [each["name"] for each in (await mara.list_machines())["machines"]] == ["mara-1", "mara-2", "mara-3"]
 
 
 async def test_a_browser_gets_no_terminal_ok_by_inviting_someone(room, team, mara):

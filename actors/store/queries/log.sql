@@ -51,20 +51,21 @@ WHERE author = $1 AND circle = ANY ($2::uuid[]) ORDER BY at DESC, seq DESC LIMIT
 
 -- name: asks_waiting_for
 -- Asks that point at a human, and, in the circles that they lead, anyone else's that have been open since before $4.
--- Here and below, the last argument may list the only authors wanted.
+-- Here and below, the last argument may list the only authors wanted. They are compared as text, since the planner
+-- may test entries whose actor is `system`.
 SELECT circle, seq, author, at, count(*) OVER () AS total FROM (
-    SELECT i.circle, i.seq, (e.entry::jsonb ->> 'actor')::uuid AS author, i.at
+    SELECT i.circle, i.seq, e.entry::jsonb ->> 'actor' AS author, i.at
     FROM inbox i JOIN entries e USING (circle, seq)
     WHERE i.identity = $1 AND i.reason = 'ask' AND i.circle = ANY ($2::uuid[])
-    UNION SELECT circle, seq, author, at FROM shown_asks WHERE circle = ANY ($3::uuid[]) AND at <= $4 AND author <> $1
-) asks WHERE coalesce(author = ANY ($6::uuid[]), true) ORDER BY at, seq LIMIT $5
+    UNION SELECT circle, seq, author::text, at FROM shown_asks WHERE circle = ANY ($3::uuid[]) AND at <= $4 AND author <> $1
+) asks WHERE coalesce(author = ANY ($6::text[]), true) ORDER BY at, seq LIMIT $5
 
 -- name: posts_to_read
 -- Notes, handoffs and answers that point at a human.
 SELECT i.id, i.circle, i.seq, i.reason, e.entry::jsonb ->> 'actor' AS author, i.at, count(*) OVER () AS total
 FROM inbox i JOIN entries e USING (circle, seq)
 WHERE i.identity = $1 AND i.reason IN ('note', 'handoff', 'answer') AND i.circle = ANY ($2::uuid[])
-    AND coalesce((e.entry::jsonb ->> 'actor')::uuid = ANY ($4::uuid[]), true)
+    AND coalesce(e.entry::jsonb ->> 'actor' = ANY ($4::text[]), true)
 ORDER BY i.at, i.seq LIMIT $3
 
 -- name: links_at
@@ -90,5 +91,5 @@ FROM contents c JOIN entries e USING (circle, seq) JOIN circles here ON here.id 
 WHERE c.circle = ANY ($1::uuid[]) AND c.quarantined_at IS NOT NULL AND $2::uuid = CASE
     WHEN here.partner = (SELECT tenant FROM identities WHERE id = (e.entry::jsonb ->> 'actor')::uuid)
         AND c.seq > shared_at(c.circle) THEN here.partner
-    ELSE here.tenant END AND coalesce((e.entry::jsonb ->> 'actor')::uuid = ANY ($5::uuid[]), true)
+    ELSE here.tenant END AND coalesce(e.entry::jsonb ->> 'actor' = ANY ($5::text[]), true)
 ORDER BY c.quarantined_at, c.seq OFFSET $3 LIMIT $4

@@ -22,7 +22,7 @@ UPDATE machines SET human = $3 WHERE tenant = $1 AND fingerprint = $2 RETURNING 
 
 -- name: free_label
 SELECT label FROM generate_series(1, $3::integer) AS number,
-LATERAL (SELECT CASE WHEN number = 1 THEN $2 ELSE left($2, 28) || '-' || number END AS label) each
+LATERAL (SELECT left($2, 28) || '-' || number AS label) each
 WHERE NOT EXISTS (SELECT FROM machines WHERE tenant = $1 AND name = label) ORDER BY number LIMIT 1
 
 -- name: count_machines_of
