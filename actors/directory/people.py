@@ -8,7 +8,14 @@ from typing import cast
 from actors.chain.entry import hash_of
 from actors.directory import machines
 from actors.directory.acts import Act, handles
-from actors.directory.issuing import LONG_AGO, find_own, name_taken, require_admin, require_lasting_token
+from actors.directory.issuing import (
+    LONG_AGO,
+    find_own,
+    name_taken,
+    require_admin,
+    require_lasting_token,
+    require_manage,
+)
 from actors.store.audit import audit
 from actors.store.database import Database, Sql, StoreError
 from actors.store.statements import (
@@ -59,6 +66,7 @@ TELLING_S = 5
 
 @handles(SetIdentity)
 async def set_identity(act: Act, request: SetIdentity) -> IdentityNow:
+    require_manage(act.by)
     await act.db.value(PULL_BRAKES)  # the actors then read their members again, and two changes cannot cross
     who = await find_own(act.db, act.by, request.identity)
     if request.arguments().keys() - {"identity", "name"}:
@@ -136,6 +144,7 @@ async def _require_dispensable(db: Sql, who: Json) -> None:
 
 async def what_goes(db: Sql, by: Principal, name: str, now: datetime) -> Json:
     """All that a removal of this identity ends, if the caller may remove it."""
+    require_manage(by)
     who = await find_own(db, by, name)
     await _require_dispensable(db, who)
     [going] = await db.rows(WHAT_GOES_WITH, who["id"], now)

@@ -61,6 +61,24 @@ async def test_a_human_runs_her_own_agents_and_nobody_elses(room, team, mara):
         await fresh.status()
 
 
+async def test_a_token_without_manage_changes_and_removes_nothing(room, team):
+    reader = await room.human("rita", ceiling="read")
+    for attempt in (
+        reader.remove_identity(identity="rita"),
+        reader.set_identity(identity="rita", name="ruth"),
+        reader.create_identity(name="bot"),
+    ):
+        with refused("forbidden", "manage"):
+            await attempt
+
+
+async def test_removing_a_machine_ends_the_sign_in_and_the_agents_tokens_on_it(team, mara):
+    await team.lead.remove_machine(machine="mara-1")
+    for gone in (mara, mara.finch):
+        with refused("forbidden"):
+            await gone.status()
+
+
 async def test_she_lifts_her_own_stop_but_gets_round_none_of_a_moderators(team, mara):
     await mara.stop(level="identity", name="finch", reason="Mine")
     assert (await mara.resume(level="identity", name="finch"))["changed"]
@@ -230,6 +248,7 @@ async def test_admins_are_made_and_unmade_and_the_server_is_handed_over(team, ma
     assert (await team.lead.set_identity(identity="mara", owner=True))["admin"]
     with refused("forbidden"):
         await team.lead.create_tenant(name="other", admin="ada")
+    await team.lead.remove_machine(machine="mara-1")  # which leaves the owner signed in
     await mara.set_identity(identity="lead", admin=False)
     leads = (await mara.list_roles(circle="repo-shop"))["roles"][0]
     assert (leads["name"], leads["holders"]) == ("lead-link", ["mara"])

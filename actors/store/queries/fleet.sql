@@ -18,6 +18,10 @@ UPDATE machines SET name = $2 WHERE id = $1
 UPDATE tokens SET ends_at = $2, machine = NULL
 WHERE machine = $1 OR parent = ANY (ARRAY(SELECT id FROM tokens WHERE machine = $1)) RETURNING identity
 
+-- name: spare_owner
+-- Only the owner can end the owner's tokens, so hers outlive a machine that someone else removes.
+UPDATE tokens SET machine = NULL WHERE machine = $1 AND identity = (SELECT id FROM identities WHERE owner AND id <> $2)
+
 -- name: unbind_humans
 UPDATE tokens t SET machine = NULL FROM identities i WHERE t.machine = $1 AND i.id = t.identity AND i.kind = 'human'
 
