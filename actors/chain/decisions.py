@@ -13,6 +13,14 @@ from bus.wire import Json, loads
 END = "end"  # in the last signature's origin; those of earlier pages have the place to go on from
 
 
+class NotIntact(Broken):
+    """The file has no seqs, so the fault has no place."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(0, why)
+        self.args = (why,)
+
+
 def origin_of(tenant: str, since: str, until: str, place: str) -> str:
     """It has no slash, so it cannot pass for a circle's."""
     return f"decisions {tenant} {since} {until} {place}"
@@ -28,22 +36,22 @@ def verify_decisions(header: Json, lines: Iterable[str], trust: Trust) -> Json:
     try:
         for line in map(loads, lines):
             if last:
-                raise Broken(0, "there are lines after the signature")
+                raise NotIntact("there are lines after the signature")
             if "signature" in line:
                 last = line
             else:
                 root = extended(root, line)
                 counts.update(line.keys())
         if last is None:
-            raise Broken(0, "the file is cut short: its last line, the signature, is missing")
+            raise NotIntact("the file is cut short: its last line, the signature, is missing")
         signed = Checkpoint.parse(last["signature"])
         trust.signer = signed.signer(trust.keys or [VerifierKey.parse(last["key"])])
         origin = origin_of(header["decisions_of"], header["since"], header["until"], END)
     except MALFORMED:
-        raise Broken(0, "a line is cut short, or is not part of this file") from None
+        raise NotIntact("a line is cut short, or is not part of this file") from None
     if not trust.signer:
-        raise Broken(0, "the file is not signed by this key; `key show --all` lists the earlier ones")
+        raise NotIntact("the file is not signed by this key; `key show --all` lists the earlier ones")
     if (signed.origin.rpartition("/")[2], signed.root) != (origin, root):
-        raise Broken(0, "the lines are not those that were signed")
+        raise NotIntact("the lines are not those that were signed")
     about = {name: header[name] for name in ("tenant", "since", "until", "made_at", "made_by")}
     return about | {"decisions": counts["decision"], "audit_rows": counts["audit"]}

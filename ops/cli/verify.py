@@ -41,6 +41,7 @@ def verify(
     _json: AsJson = False,
 ) -> None:
     """Check a circle's log and state, an export, or a task's proof. Exits 1 and names the first bad seq."""
+    from actors.chain.decisions import NotIntact
     from actors.chain.verify import Broken
 
     if file and (name or circle):
@@ -50,7 +51,10 @@ def verify(
         found = _verify_file(file, trust) if file else _verify_circle(name or circle, trust)
     except Broken as broken:
         verdict = {"ok": False, "seq": broken.seq, "code": "broken", "message": str(broken)}
-        show(verdict, line(("The chain is broken", "bold red"), f" at {'' if broken.seq else 'its '}{broken}."))
+        if isinstance(broken, NotIntact):
+            show(verdict, line(("The file does not verify", "bold red"), f": {broken}."))
+        else:
+            show(verdict, line(("The chain is broken", "bold red"), f" at {'' if broken.seq else 'its '}{broken}."))
         raise Exit(1) from None
     signer = trust.signer and str(trust.signer)
     if not (signer or (trust.kept and trust.kept.size == found["size"])):

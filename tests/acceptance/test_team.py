@@ -75,7 +75,7 @@ def test_two_colleagues_join_one_leaves_in_mid_task_and_the_server_moves(tmp_pat
         assert "approved “Fix the cart” for finch" in file.read_text()
         assert "is intact" in tom.run("verify", "--file", file, "--key", new.json("key", "show")["key"]).stdout
         file.write_text(file.read_text().replace('"mara"', '"tom"'))
-        tom.run("verify", "--file", file, code=1)
+        assert "not those that were signed" in tom.run("verify", "--file", file, code=1).stdout
 
 
 def test_a_machine_follows_a_rename_and_can_leave_whole(running, machine, tmp_path):
