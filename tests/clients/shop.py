@@ -1,7 +1,5 @@
 """One circle on a running server, and what its human does there."""
 
-from ops.client.link.http import Server
-from ops.common.credentials import human_token
 from tests.clients.script import EVIDENCE
 
 
@@ -34,5 +32,5 @@ class Shop:
         return all(check["ok"] for check in self._api("ping", identity=identity)["checks"])
 
     def _api(self, op, **arguments):
-        with Server.at(self.machine.url, human_token(self.machine.home)) as server:
+        with self.machine.api() as server:
             return server.api(op, **arguments)
