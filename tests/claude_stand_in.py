@@ -45,11 +45,14 @@ def start_server(server):
     return subprocess.Popen([server["command"], *server["args"]], env=os.environ | filled, text=True, **pipes)
 
 
-def call(server, tool, arguments):
-    params = {"name": tool, "arguments": arguments, "_meta": META}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+def ask(server, method, **params):
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params | {"_meta": META}}
     print(json.dumps(request), file=server.stdin, flush=True)
-    return json.loads(server.stdout.readline())["result"]["content"][0]["text"]
+    return json.loads(server.stdout.readline())
+
+
+def call(server, tool, arguments):
+    return ask(server, "tools/call", name=tool, arguments=arguments)["result"]["content"][0]["text"]
 
 
 def main():
@@ -57,6 +60,7 @@ def main():
     server = start_server(json.loads((plugin / ".mcp.json").read_text())["mcpServers"]["room"])
     print(json.dumps({"arguments": sys.argv[1:], "environment": dict(os.environ)}), flush=True)
     run_hooks(plugin, "SessionStart")
+    ask(server, "tools/list")
     for line in sys.stdin:
         print(call(server, *json.loads(line)), flush=True)
         run_hooks(plugin, "Stop")

@@ -110,3 +110,8 @@ def birth_of(pid: int) -> int | None:
         return round((process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)) * 100)
     except psutil.Error:
         return None
+
+
+def tools_mark(home: Home, bridge_pid: int) -> Path:
+    """A file that says that this bridge has given its client the list of tools."""
+    return home.state / "bridges" / str(bridge_pid)

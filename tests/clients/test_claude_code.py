@@ -32,6 +32,13 @@ def test_an_idle_session_is_woken_by_each_approval_and_completes_the_task(desk, 
     window.until(lambda: not shop.is_listening())
 
 
+def test_a_session_that_starts_with_work_waiting_is_woken_only_once_it_has_its_tools(desk, shop):
+    task = shop.approve_a_task()
+    window = desk.open("agent-room", "session", "worker", "--", "--permission-mode", "default")
+    window.expect(RESTING)
+    assert shop.is_delivered(task), window.screen
+
+
 def test_a_session_is_still_woken_and_has_its_tools_after_an_outage(desk, shop, machine):
     window = idle_session(desk, shop)
     before = shop.approve_a_task()

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
@@ -18,10 +19,12 @@ from ops.client.guards.private_files import deny_rules
 from ops.client.wake.announced import AlreadyTold
 from ops.client.wake.waker import next_wake, wake_now
 from ops.common.home import Home
+from ops.common.patience import within
 from ops.common.problem import Problem
-from ops.common.sessions import Session
+from ops.common.sessions import Session, tools_mark
 
 PACKAGE = "@anthropic-ai/claude-code"
+TOOLS_S = 10  # how long a wake waits for a bridge that is starting
 STREAMING = "AGENT_ROOM_STREAMING_PID"  # the launcher sets it for a process that is not interactive, but can be woken
 # A woken session that had to ask before each call to the room would stall again at once.
 ALLOWED = f"mcp__plugin_{PLUGIN}_{SERVER},Skill({PLUGIN}:agent-room),Skill({PLUGIN}:mediator)"
@@ -55,6 +58,7 @@ class ClaudeCode(PluginInstaller):
         if _can_be_woken(pid):
             session = Session.enter(home, identity, pid)
             with suppress(Timeout), FileLock(session.folder / "waker.lock", blocking=False):
+                within(TOOLS_S, lambda: _has_its_tools(home, pid))
                 told = AlreadyTold(session.folder / "announced")
                 await next_wake(home, identity, told, wanted=session.is_alive, then=wake_now)
 
@@ -65,6 +69,18 @@ class ClaudeCode(PluginInstaller):
 
 
 CLIENT: CodingClient = ClaudeCode()
+
+
+def _has_its_tools(home: Home, pid: int) -> bool:
+    """A turn that began before the bridge had listed the tools would run without them, and the wake would be lost."""
+    with suppress(psutil.Error):
+        client = psutil.Process(pid)
+        is_starting = "CLAUDE_CODE_ENTRYPOINT" in os.environ and time.time() - client.create_time() < TOOLS_S
+        bridges = [child for child in client.children() if {"bridge", "--identity"} <= {*child.cmdline()}]
+        if not bridges:  # Claude Code runs its first hooks before it starts the bridge
+            return not is_starting
+        return any(tools_mark(home, bridge.pid).exists() for bridge in bridges)
+    return False  # a child ended while it was read
 
 
 def _can_be_woken(pid: int) -> bool:
