@@ -17,7 +17,7 @@ from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store import circles as store
 from actors.store.audit import audit
-from actors.store.database import Database
+from actors.store.database import Database, retry_if_contended
 from actors.store.guardrails import load_brakes
 from actors.store.statements import (
     ADD_CIRCLE,
@@ -94,12 +94,16 @@ class Directory:
             await browsers.require_callable(self._db, request.url, by)
         return await self._change(request, by)
 
-    async def _change(self, request: AnyRequest, by: Principal) -> AnyResult:
+    async def _commit(self, request: AnyRequest, by: Principal) -> tuple[Act, AnyResult]:
         async with self._db.transaction() as db:
             signs_out = isinstance(request, RevokeToken) and request.token_id == by.token
             if not (signs_out or isinstance(request, GiveUpToken)):  # any token can end itself
                 await require_lasting_token(db, by)
-            result = await ACTS[type(request)](act := Act(db, by, self._clock()), request)
+            act = Act(db, by, self._clock())
+            return act, await ACTS[type(request)](act, request)
+
+    async def _change(self, request: AnyRequest, by: Principal) -> AnyResult:
+        act, result = await retry_if_contended(lambda: self._commit(request, by))
         for identity in act.ended_for:
             await announce_ended_token(self._bus, by.tenant, identity)
         for circle in act.deleted_circles:

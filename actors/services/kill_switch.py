@@ -6,7 +6,6 @@ exclusively. What goes out on the bus is only a hint.
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from actors.rules.guards.quarantine import refuse_secrets
@@ -15,7 +14,7 @@ from actors.rules.model.seats import Seat
 from actors.runtime.announce import announce_change, ask_to_reread
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
-from actors.store.database import Contended, Database
+from actors.store.database import Database, retry_if_contended
 from actors.store.guardrails import load_brakes
 from actors.store.statements import (
     AGENTS_BY_ONE_CIRCLE,
@@ -38,7 +37,6 @@ from bus.transport import client, subjects
 from bus.transport.connection import Connection
 from bus.wire import Json
 
-LOCK_ATTEMPTS = 4  # of 1 s each: longer than a frozen host can keep its share of the lock
 WHO_MAY = {
     Level.SERVER: "the server's owner",
     Level.TENANT: "an admin",
@@ -106,10 +104,7 @@ class KillSwitch:
         return Switched(level=target.level, name=target.name, stopped=False, changed=changed)
 
     async def _throw(self, statement: Statement, *arguments: object) -> bool:
-        for _ in range(LOCK_ATTEMPTS - 1):
-            with suppress(Contended):
-                return await self._db.value(statement, *arguments) is not None
-        return await self._db.value(statement, *arguments) is not None
+        return await retry_if_contended(lambda: self._db.value(statement, *arguments)) is not None
 
     async def _release_claims(self, target: Target) -> tuple[int, int]:
         """How many claims were released, and how many circles did not answer. A slow circle cannot undo the stop."""

@@ -1,8 +1,8 @@
 """Running named statements on PostgreSQL. The driver's errors are translated here, and nowhere else."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any, Self
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any, Self, TypeVar
 
 import anyio
 import asyncpg
@@ -10,8 +10,11 @@ import asyncpg
 from actors.store.statements import Statement
 from bus.wire import Json, dumps, loads
 
+T = TypeVar("T")
+
 STATEMENT_S = 8.0
 ACQUIRE_S = 5.0
+LOCK_ATTEMPTS = 4  # of 1 s each: longer than a frozen host can keep a lock
 RACED = ("receipts_pkey", "receipts_key", "circles_tenant_name_key", "one_name_at_a_time")  # unique indexes
 SESSION_SETTINGS = {
     "application_name": "agent-room",
@@ -62,6 +65,14 @@ def _translate(error: asyncpg.PostgresError) -> StoreError:
     if state[:2] in ("08", "25", "28", "3D", "53", "57", "58"):  # connection, session, resources, operator, system
         return Away(name)
     return Rejected(name)
+
+
+async def retry_if_contended(transaction: Callable[[], Awaitable[T]]) -> T:
+    """Run a whole transaction again when it waited too long for a lock, or lost a deadlock."""
+    for _ in range(LOCK_ATTEMPTS - 1):
+        with suppress(Contended):
+            return await transaction()
+    return await transaction()
 
 
 class Sql:

@@ -1,5 +1,6 @@
 """Every agent and machine has its human; people come, change and go."""
 
+import asyncio
 import json
 
 import pytest
@@ -335,3 +336,14 @@ async def test_a_throwaway_tenant_that_nobody_removed_goes_after_a_day(room):
         await room.host.directory.finish_up()
         assert (await room.lead.list_tenants())["total"] == tenants
         room.clock.advance(hours=25)
+
+
+async def test_a_change_that_waits_too_long_for_a_lock_is_tried_again(room, team):
+    await team.lead.create_tenant(name="trial", admin="tess", throwaway=True)
+    async with room.sql.transaction():
+        await room.sql.execute("SELECT FROM tenants WHERE name = 'trial' FOR UPDATE")
+        removal = asyncio.ensure_future(team.lead.remove_tenant(name="trial"))
+        for _ in range(3):  # longer than one wait for a lock, but never idle for so long that this session is ended
+            await room.sql.execute("SELECT pg_sleep(0.5)")
+    assert (await removal)["tenant"] == "trial"
+    assert not await room.sql.fetchval("SELECT count(*) FROM tenants WHERE name = 'trial'")
