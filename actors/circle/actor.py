@@ -6,8 +6,9 @@ How it works, and why:
    run an actor for the same circle, for example after a pause in which this host lost its lease.
 2. The commit therefore names the head that the batch was decided on, and PostgreSQL refuses it if the head or the
    brakes have moved. This check is the fence. Leases only save wasted work.
-3. After any failure the actor forgets its memory, loads the circle again, and decides the same commands again. This is
-   safe even if the failed commit did go through, because each decided command has left a receipt.
+3. After any failure the actor compares its memory with the database, loads the circle again if that has moved, and
+   decides the same commands again. This is safe even if the failed commit did go through, because each decided command
+   has left a receipt.
 4. Most commands are new, so the actor first decides without reading receipts. If one was not new, its receipt breaks a
    unique index, which leads to step 3. A refusal stores no key and would break no index, so a batch with a refusal is
    decided a second time, with the receipts.
@@ -69,6 +70,10 @@ class Memory:
         circle = batch.circle if self.circle.tasks is batch.circle.tasks else batch.circle.pruned()
         return replace(self, circle=circle, meters=batch.meters, metered_at=batch.now, commits=self.commits + 1)
 
+    def is_behind(self, prepared: store.Prepared) -> bool:
+        """A new epoch may mean that an agent has another human, which no entry of this circle records."""
+        return (self.circle.head, self.commits) != prepared.position or (self.brakes.epoch or 0) < prepared.braked
+
     def knows_senders(self, orders: Sequence[Order]) -> bool:
         """Whether the brakes in memory cover these senders. A browser's session can end without a new epoch."""
         senders = (order.principal for order in orders if order.principal)
@@ -104,6 +109,7 @@ class CircleActor:
         self._clock = clock
         self._quotas = quotas
         self._memory: Memory | None = None
+        self._in_doubt = False  # whether the last batch failed, so that the memory must be checked before it is used
 
     async def handle(self, orders: Sequence[Order], refusal: Refusal | None = None) -> dict[str, Json]:
         """The reply to each order, by its id. One is missing if the database stayed away past its deadline."""
@@ -133,8 +139,8 @@ class CircleActor:
                 await anyio.sleep(RETRY_S if isinstance(error, Away) else 0)
 
     async def _commit(self, orders: Sequence[Order], refusal: Refusal | None) -> Outcome:
-        memory, self._memory = self._memory, None  # it is trusted again only once this batch has committed
-        if memory and memory.knows_senders(orders) and not refusal:
+        memory, doubted, self._in_doubt = self._memory, self._in_doubt, True
+        if memory and not doubted and memory.knows_senders(orders) and not refusal:
             outcome = await self._decide(orders, memory, Receipts())
             if all(receipt.key for receipt in outcome.receipts.values()):
                 return await self._save(outcome)
@@ -145,17 +151,13 @@ class CircleActor:
         """If the circle moves between these reads, the fence will say so."""
         if (prepared := await store.prepare(self._db, self._id, orders)) is None:
             raise Refusal(Code.NOT_FOUND, "There is no such circle. Your status lists those that you are in.")
-        brakes, tokens = prepared.brakes, {order.principal.token for order in orders if order.principal}
-        # A new epoch may mean that an agent has another human, which no entry of this circle records.
-        if memory is None or (memory.circle.head, memory.commits, memory.brakes.epoch) != (
-            *prepared.position,
-            brakes.epoch,
-        ):
+        if memory is None or memory.is_behind(prepared):
             [circle] = await store.load_circles(self._db, [self._id])
-            memory = Memory(circle, await load_meters(self._db, self._id), prepared.position[1], brakes, tokens)
-        else:
-            brakes = replace(brakes, token_ends=memory.brakes.token_ends | brakes.token_ends)
-            tokens = tokens | memory.tokens
+            memory = Memory(circle, await load_meters(self._db, self._id), prepared.position[1], prepared.brakes, set())
+        brakes = replace(prepared.brakes, token_ends=memory.brakes.token_ends | prepared.brakes.token_ends)
+        # The fence does not notice the end of another tenant's token, so such a token is read again each time.
+        senders = (order.principal for order in orders if order.principal)
+        tokens = memory.tokens | {each.token for each in senders if each.tenant in memory.circle.tenants}
         return replace(memory, brakes=brakes, tokens=tokens), prepared.receipts
 
     async def _decide(
@@ -188,8 +190,8 @@ class CircleActor:
             BATCH_SIZE.observe(len(batch.receipts))
             ENTRIES.inc(len(batch.links))
             memory = memory.after(batch)
-        if batch.circle.sharing == batch.before.sharing:  # otherwise the brakes of other tenants apply from now on
-            self._memory = memory
+        # After a change of the sharing, the brakes of other tenants apply.
+        self._memory, self._in_doubt = memory if batch.circle.sharing == batch.before.sharing else None, False
         for addressed in batch.pointers:
             outcome.pointers.setdefault(addressed.identity, []).append(addressed.pointer)
         return outcome

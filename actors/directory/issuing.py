@@ -77,9 +77,10 @@ def stored_key(scope: str, key: str | None) -> str | None:
 
 async def take_back(db: Sql, key: str | None) -> list[str]:
     """A request is repeated because its tokens never arrived. End those, and return whose they were."""
-    if not (key and await db.value(ISSUED_WITH_KEY, key)):
+    if not (key and (tenants := await db.column(ISSUED_WITH_KEY, key))):
         return []
-    await db.value(PULL_BRAKES)
+    for tenant in tenants:
+        await db.value(PULL_BRAKES, tenant)
     return await db.column(END_TOKENS_WITH_KEY, key, LONG_AGO)
 
 

@@ -73,7 +73,7 @@ async def find_machine(db: Sql, tenant: str, label: str) -> str:
 
 
 async def delete(act: Act, machine: str, label: str) -> None:
-    await act.db.value(PULL_BRAKES)
+    await act.db.value(PULL_BRAKES, act.by.tenant)
     await act.db.value(SPARE_OWNER, machine, act.by.id)
     act.ended_for.update(await act.db.column(REMOVE_MACHINE, machine, LONG_AGO))
     await act.db.value(END_INVITES_TO, act.by.tenant, label)

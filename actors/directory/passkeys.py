@@ -46,7 +46,7 @@ NEW_LINK = "For a new link, run in a terminal: agent-room passkey add"
 
 @handles(AddPasskey)
 async def add(act: Act, request: AddPasskey) -> PasskeyLine:
-    await act.db.value(PULL_BRAKES)  # a decision that was made without a passkey can then no longer commit
+    await act.db.value(PULL_BRAKES, act.by.tenant)  # a decision made without a passkey can then no longer commit
     held = await act.db.rows(PASSKEYS_OF, act.by.id)
     if (vouched := await act.db.value(TAKE_ENROLMENT, act.by.token, act.now)) is None or (held and not vouched):
         raise Refusal(Code.FORBIDDEN, f"This browser may not enrol a passkey, or no longer. {NEW_LINK}")
@@ -65,7 +65,7 @@ async def add(act: Act, request: AddPasskey) -> PasskeyLine:
 
 @handles(RemovePasskey)
 async def remove(act: Act, request: RemovePasskey) -> RemainingPasskeys:
-    await act.db.value(PULL_BRAKES)
+    await act.db.value(PULL_BRAKES, act.by.tenant)
     held = {passkeys.fingerprint_of(row["key"]): row["id"] for row in await act.db.rows(PASSKEYS_OF, act.by.id)}
     if len(found := [each for each in held if each.startswith(request.fingerprint)]) != 1:
         raise Refusal(Code.NOT_FOUND, "You have no one passkey with that fingerprint. See: agent-room passkey list")
@@ -78,7 +78,7 @@ async def remove(act: Act, request: RemovePasskey) -> RemainingPasskeys:
 
 async def recover(db: Sql, name: str, now: datetime) -> int:
     """Remove all of a human's passkeys, for whoever holds the database's own credentials. No door offers this."""
-    await db.value(PULL_BRAKES)
+    await db.value(PULL_BRAKES, None)
     name, _, tenant = name.partition("@")
     if (human := await db.row(MARK_RECOVERY, name, tenant or None, now)) is None:
         raise Refusal(Code.NOT_FOUND, f"No human {name} has a passkey. For another tenant's, write NAME@TENANT.")

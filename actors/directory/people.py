@@ -67,7 +67,7 @@ TELLING_S = 5
 @handles(SetIdentity)
 async def set_identity(act: Act, request: SetIdentity) -> IdentityNow:
     require_manage(act.by)
-    await act.db.value(PULL_BRAKES)  # the actors then read their members again, and two changes cannot cross
+    await act.db.value(PULL_BRAKES, act.by.tenant)  # its actors then read their members again, and no two changes cross
     who = await find_own(act.db, act.by, request.identity)
     if request.arguments().keys() - {"identity", "name"}:
         await require_admin(act.db, act.by)
@@ -156,7 +156,8 @@ async def what_goes(db: Sql, by: Principal, name: str, now: datetime) -> Json:
 
 @handles(RemoveIdentity)
 async def remove(act: Act, request: RemoveIdentity) -> RemovedIdentity:
-    await act.db.value(PULL_BRAKES)  # as with a stop: once this commits, nothing more of theirs is read or committed
+    # As with a stop: once this commits, nothing more of theirs is read or committed.
+    await act.db.value(PULL_BRAKES, act.by.tenant)
     going = await what_goes(act.db, act.by, request.identity, act.now)
     if request.removal_hash not in (None, going["removal_hash"]):
         raise Refusal(Code.STALE_SPEC, "Nothing was removed: the agents or machines are not those that you saw.")
@@ -180,7 +181,7 @@ async def give_up(act: Act, request: GiveUpToken) -> Nothing:
         await act.db.value(AUDIT, act.now, act.by.tenant, machine["human"], RemoveMachine.op, act.by.id, None)
         await machines.delete(act, act.by.id, machine["name"])
     else:
-        await act.db.value(PULL_BRAKES)
+        await act.db.value(PULL_BRAKES, act.by.tenant)
         await act.db.value(END_THESE_TOKENS, [act.by.token], LONG_AGO)
         await act.audit(request, act.by.id)
     act.ended_for.add(act.by.id)

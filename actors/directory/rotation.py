@@ -36,7 +36,7 @@ async def rotate(act: Act, request: RotateToken) -> NewToken:
         act.by.require_terminal("issue a human's token", f"identity rotate {request.identity}")
     if identity["kind"] == Kind.HUMAN:
         await act.confirm(request)
-    ends_at = None if request.keep_old else await _retire(act, identity["id"], request.grace_s)
+    ends_at = None if request.keep_old else await _retire(act, identity, request.grace_s)
     ceiling = act.by.ceiling.intersection(identity["ceiling"] or act.by.ceiling)
     machine = act.by.machine if own else identity.get("machine")  # so that removing the machine ends the new token too
     token, token_id = await issue(act.db, identity["id"], Kind(identity["kind"]), ceiling, machine, by=act.by, key=key)
@@ -50,7 +50,7 @@ async def finish(act: Act, request: FinishRotation) -> FinishedRotation:
     identity = await find_own(act.db, act.by, request.identity)
     if act.by.browser:
         act.by.require_terminal("finish a rotation", f"identity rotate {request.identity}")
-    ends_at = await _retire(act, identity["id"], request.grace_s, keep=request.token_id)
+    ends_at = await _retire(act, identity, request.grace_s, keep=request.token_id)
     if not await act.db.value(IS_LASTING, request.token_id, identity["id"]):  # under the lock, so two cannot both pass
         raise Refusal(Code.CONFLICT, "That token has ended, or another rotation has replaced it. Rotate again.")
     return {"name": request.identity, "old_tokens_end_at": ends_at}
@@ -59,7 +59,7 @@ async def finish(act: Act, request: FinishRotation) -> FinishedRotation:
 @handles(RevokeToken)
 async def revoke(act: Act, request: RevokeToken) -> RevokedTokens:
     identity = await find_own(act.db, act.by, request.identity)
-    ended = await _end(act, identity["id"], LONG_AGO, only=request.token_id)
+    ended = await _end(act, identity, LONG_AGO, only=request.token_id)
     if request.token_id and not ended:
         raise Refusal(
             Code.NOT_FOUND, f"{request.identity} has no valid token with that id. See: agent-room identity list"
@@ -71,18 +71,19 @@ async def revoke(act: Act, request: RevokeToken) -> RevokedTokens:
     return {"name": request.identity, "id": identity["id"], "revoked": len(ended)}
 
 
-async def _retire(act: Act, identity: str, grace_s: int, keep: str | None = None) -> str:
+async def _retire(act: Act, identity: Json, grace_s: int, keep: str | None = None) -> str:
     """Returns when the tokens end."""
     ends_at = act.now + timedelta(seconds=grace_s)
     await _end(act, identity, ends_at if grace_s else LONG_AGO, keep=keep)
     return stamp(ends_at)
 
 
-async def _end(act: Act, identity: str, at: datetime, only: str | None = None, keep: str | None = None) -> list[str]:
-    await act.db.value(PULL_BRAKES)  # as with a stop: once this commits, no commit that saw the token can follow
-    ended = await act.db.column(END_TOKENS, identity, at, only, keep)
+async def _end(act: Act, identity: Json, at: datetime, only: str | None = None, keep: str | None = None) -> list[str]:
+    # As with a stop: once this commits, no commit that saw the token can follow.
+    await act.db.value(PULL_BRAKES, identity["tenant"])
+    ended = await act.db.column(END_TOKENS, identity["id"], at, only, keep)
     await act.db.value(END_INVITES_BY, ended)  # otherwise a stolen token would live on through its invites
-    act.ended_for.add(identity)
+    act.ended_for.add(identity["id"])
     return ended
 
 

@@ -84,9 +84,11 @@ class Timers:
         If it has just done so, the steady clock says which of them ran out since the last tick.
         """
         await self._db.value(DELETE_CODES_RUN_OUT, now, *since_last_tick)
-        if tokens := await self._db.rows(TOKENS_RUN_OUT, LONG_AGO, now, *since_last_tick, limits.ENDED_TOKENS):
-            await self._db.value(END_TOKENS_FOR_GOOD, [token["id"] for token in tokens], LONG_AGO)
-            for tenant, identity in {(token["tenant"], token["identity"]) for token in tokens}:
+        tokens = await self._db.rows(TOKENS_RUN_OUT, LONG_AGO, now, *since_last_tick, limits.ENDED_TOKENS)
+        for tenant in {token["tenant"] for token in tokens}:
+            holders = {token["id"]: token["identity"] for token in tokens if token["tenant"] == tenant}
+            await self._db.value(END_TOKENS_FOR_GOOD, list(holders), LONG_AGO, tenant)
+            for identity in set(holders.values()):
                 await announce_ended_token(self._bus, tenant, identity)
 
     async def _look_for_circles_ahead(self, now: datetime) -> None:

@@ -93,7 +93,7 @@ class KillSwitch:
         return result
 
     async def _resume(self, target: Target, by: Principal, switch: int | None) -> Switched:
-        changed = await self._throw(RESUME, target.id, by.id, switch, target.own_stops_only)
+        changed = await self._throw(RESUME, target.id, by.id, switch, target.own_stops_only, target.tenant)
         if target.own_stops_only and not changed and (stopper := await self._db.value(STOPPER, target.id)):
             raise Refusal(Code.FORBIDDEN, f"{stopper} has stopped your agent, so you cannot resume it. Ask {stopper}.")
         if switch is not None and not changed:

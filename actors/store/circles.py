@@ -51,6 +51,7 @@ class Prepared(NamedTuple):
     position: tuple[int, int]  # the circle's head, and how many commits it has had
     brakes: Brakes
     receipts: Receipts
+    braked: int  # the last epoch that concerned one of its tenants
 
 
 async def prepare(db: Sql, circle: str, orders: Sequence[Order]) -> Prepared | None:
@@ -60,9 +61,8 @@ async def prepare(db: Sql, circle: str, orders: Sequence[Order]) -> Prepared | N
     tokens, since = list({each.token for each in senders}), min((each.epoch for each in senders), default=None)
     if (row := await db.row(PREPARE_BATCH, circle, ids, keys, tokens, since)) is None:
         return None
-    return Prepared(
-        (row["head"], row["commits"]), BRAKES_READER.validate_python(row["brakes"]), read_receipts(row["receipts"])
-    )
+    brakes = BRAKES_READER.validate_python(row["brakes"])
+    return Prepared((row["head"], row["commits"]), brakes, read_receipts(row["receipts"]), row["braked"])
 
 
 async def look_up(
@@ -161,6 +161,7 @@ async def commit(db: Sql, batch: Batch, commits: int = 0) -> None:
         "expected_head": batch.before.head,
         "commits": commits,
         "epoch": batch.brakes.epoch,
+        "tenants": [*batch.before.tenants, *circle.tenants],
         "backstop": batch.quotas.backstop_posts_per_hour,
         "meters": meter_rows({key: batch.meters[key] for key in batch.metered}),
         "head": circle.head,

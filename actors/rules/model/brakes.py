@@ -20,7 +20,10 @@ class Switch:
 
 @dataclass(frozen=True, slots=True)
 class Brakes:
-    """As of one epoch. Each stop, resume or end of a token begins the next, and a commit checks that it has not."""
+    """As of one epoch. Each stop, resume or end of a token begins the next.
+
+    A commit checks that no later epoch concerns the server or a tenant of its circle.
+    """
 
     epoch: int | None = None
     since: int | None = None  # they know every resume after this epoch

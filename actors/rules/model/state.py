@@ -226,6 +226,11 @@ class Circle:
             raise Refusal(Code.NOT_FOUND, f"This circle has no member {name}. {nearest(name, names)}")
         return found[0]
 
+    @property
+    def tenants(self) -> tuple[str, ...]:
+        """Its own, and the one that it is shared with."""
+        return (self.tenant, self.sharing.tenant) if self.sharing else (self.tenant,)
+
     def tenant_of(self, identity: str) -> str:
         member = self.members.get(identity)
         return (member and member.tenant) or self.tenant

@@ -28,7 +28,7 @@ FROM circles c WHERE c.id = ANY ($1::uuid[]) ORDER BY c.name
 -- name: prepare_batch
 -- What every batch needs first: how far the circle is, the brakes, and the receipts of any copies and retries.
 -- Keys are looked up one by one: given `= ANY`, a plan made on a small table reads all of the circle's receipts.
-SELECT c.head, c.commits, brakes(c.tenant, $4, $5) AS brakes, (
+SELECT c.head, c.commits, brakes(c.tenant, $4, $5) AS brakes, last_braked(ARRAY[c.tenant, c.partner]) AS braked, (
     SELECT jsonb_agg(r) FROM (
         SELECT * FROM receipts WHERE command = ANY ($2::uuid[])
         UNION ALL SELECT found.* FROM unnest($3::text[]) AS wanted (key),

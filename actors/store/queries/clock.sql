@@ -19,7 +19,8 @@ SELECT t.id, i.tenant, i.id AS identity FROM tokens t JOIN identities i ON i.id 
 WHERE (t.ends_at > $1 AND t.ends_at <= $2) OR (t.ends_at > greatest($1, $3) AND t.ends_at <= $4) LIMIT $5
 
 -- name: end_tokens_for_good
-UPDATE tokens SET ends_at = $2 FROM pull_brakes() WHERE id = ANY ($1::uuid[])
+-- They are all of the tenant $3.
+UPDATE tokens SET ends_at = $2 FROM pull_brakes($3) WHERE id = ANY ($1::uuid[])
 
 -- name: delete_codes_run_out
 -- The invites and sign-in links whose end is past by $1, or lies between $2 and $3.

@@ -80,7 +80,9 @@ WHERE identity = $1 AND coalesce(ends_at > $2, true) AND id IS DISTINCT FROM $4:
     AND (starts_with(id::text, coalesce($3, '')) OR starts_with(parent::text, $3)) RETURNING id
 
 -- name: issued_with_key
-SELECT true FROM tokens WHERE key = $1 AND ends_at IS NULL
+-- The tenants of the tokens that were, if one of those still has no end.
+SELECT DISTINCT i.tenant FROM tokens t JOIN identities i ON i.id = t.identity
+WHERE t.key = $1 AND EXISTS (SELECT FROM tokens WHERE key = $1 AND ends_at IS NULL)
 
 -- name: end_tokens_with_key
 UPDATE tokens SET ends_at = $2
@@ -88,7 +90,7 @@ WHERE id = ANY (ARRAY(SELECT id FROM tokens WHERE key = $1)) OR parent = ANY (AR
 RETURNING identity
 
 -- name: admins_of
-SELECT i.id, i.name, i.kind, NULL AS ceiling,
+SELECT i.id, i.tenant, i.name, i.kind, NULL AS ceiling,
     EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > $2, true)) AS can_sign_in
 FROM identities i JOIN tenants t ON t.id = i.tenant WHERE t.name = $1 AND i.admin ORDER BY i.name
 

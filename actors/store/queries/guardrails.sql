@@ -6,14 +6,15 @@ SELECT brakes($1, $2, NULL)
 SELECT share_brakes()
 
 -- name: pull_brakes
-SELECT pull_brakes()
+-- For one tenant, or with null for all.
+SELECT pull_brakes($1)
 
 -- name: stop
 -- With its audit row, in one round trip. Returns nothing if this switch is already on.
 -- But a stop by an agent's own human gives way to a moderator's, so that she cannot lift that one.
 WITH added AS (
     INSERT INTO switches (level, target, name, tenant, identity, reason, stopped_by, message)
-    SELECT $1, $2, $3, $4, $5, $6, $7, $8 FROM pull_brakes()
+    SELECT $1, $2, $3, $4, $5, $6, $7, $8 FROM pull_brakes($4)
     ON CONFLICT (target) WHERE resumed_at IS NULL DO UPDATE
     SET stopped_by = $7, reason = $6, message = coalesce($8, switches.message), stopped_at = clock_timestamp()
     WHERE switches.stopped_by <> $7 AND EXISTS (
@@ -30,7 +31,7 @@ SELECT id FROM added
 -- With $4, only a stop that the caller made herself ends.
 WITH ended AS (
     UPDATE switches SET resumed_at = clock_timestamp(), resumed_by = $2, resumed_epoch = epoch, message = NULL
-    FROM pull_brakes() AS epoch
+    FROM pull_brakes($5) AS epoch
     WHERE resumed_at IS NULL AND target IS NOT DISTINCT FROM $1 AND id = coalesce($3, id)
         AND (stopped_by = $2 OR NOT $4) RETURNING switches.*
 ), restarted AS (

@@ -60,7 +60,10 @@ BEGIN
     END IF;
 
     IF share_brakes() <> (batch ->> 'epoch')::bigint THEN
-        RAISE serialization_failure USING MESSAGE = 'the brakes have changed';
+        -- A statement of its own, so it sees what the lock waited for.
+        IF last_braked(ARRAY(SELECT jsonb_array_elements_text(batch -> 'tenants')::uuid)) > (batch ->> 'epoch')::bigint THEN
+            RAISE serialization_failure USING MESSAGE = 'the brakes have changed';
+        END IF;
     END IF;
 
     IF batch ? 'reservations_nearby' THEN

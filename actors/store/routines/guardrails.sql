@@ -7,13 +7,24 @@ BEGIN
     RETURN (SELECT epoch FROM brake_epoch WHERE only_row);  -- a statement of its own, so it sees what the lock waited for
 END $$;
 
-CREATE OR REPLACE FUNCTION pull_brakes() RETURNS bigint LANGUAGE plpgsql AS $$
+-- Begins an epoch that concerns one tenant, or else all.
+CREATE OR REPLACE FUNCTION pull_brakes(of_tenant uuid DEFAULT NULL) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     begun bigint;
 BEGIN
     PERFORM pg_advisory_xact_lock(1398034256);
-    UPDATE brake_epoch SET epoch = epoch + 1 WHERE only_row RETURNING epoch INTO begun;
+    UPDATE brake_epoch SET epoch = epoch + 1, of_server = CASE WHEN of_tenant IS NULL THEN epoch + 1 ELSE of_server END
+    WHERE only_row RETURNING epoch INTO begun;
+    INSERT INTO tenant_epochs SELECT of_tenant, begun WHERE of_tenant IS NOT NULL
+    ON CONFLICT (tenant) DO UPDATE SET epoch = begun;
     RETURN begun;
+END $$;
+
+-- The last epoch that concerned any of these tenants.
+CREATE OR REPLACE FUNCTION last_braked(of_tenants uuid[]) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN greatest(
+        (SELECT of_server FROM brake_epoch WHERE only_row), (SELECT max(epoch) FROM tenant_epochs WHERE tenant = ANY (of_tenants)));
 END $$;
 
 -- In the shape of `Brakes`: the switches that are on, and those that were resumed after the epoch `since`, if given.

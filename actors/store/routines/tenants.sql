@@ -27,6 +27,7 @@ BEGIN
     DELETE FROM identities WHERE tenant = gone;
     UPDATE audit SET label = (SELECT name FROM tenants WHERE id = gone) WHERE target = gone AND action = 'create_tenant';
     DELETE FROM tenants WHERE id = gone;
-    PERFORM pull_brakes();
+    PERFORM pull_brakes(gone);
+    DELETE FROM tenant_epochs WHERE tenant = gone;  -- its circles are gone, so no commit can ask
     RETURN its_circles;
 END $$;
