@@ -1,9 +1,10 @@
 """What the dashboard and the notifier both know about the human's queue."""
 
 from bus.contract.inbox import QueueItem
-from bus.pointers import PROMPT
+from bus.pointers import LEADERLESS, OFFER, PROMPT
 from bus.wire import Json
 
+UNSEATED = (OFFER, LEADERLESS, PROMPT)  # the human may have no role in such an item's circle
 NEVER_QUEUED = ("paths.", "artifact.", "action.", "prompt.")
 
 # By `what`: the words that follow the name of whoever waits.

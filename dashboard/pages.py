@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from bus import limits
-from bus.contract.circles import ListCircles, Status
+from bus.contract.browsers import GetFrame
 from bus.contract.guardrails import ListSwitches
 from bus.door.gate import BadToken, Door
 from bus.door.http import STATUS
@@ -36,6 +36,7 @@ PAGES: dict[str, tuple[str, View]] = {
     "/audit": ("audit", admin.audit),
     "/people": ("people", people.people),
     "/account": ("account", admin.account),
+    "/circles": ("circles", admin.circles),
     "/passkey": ("passkey", passkeys.enrol),
     "/touch/{touch}": ("touch", passkeys.touch),
     "/c/{circle}": ("map", fleet.fleet_map),
@@ -115,15 +116,11 @@ async def _sign_in(_: Request) -> Response:
 
 
 async def _frame(visit: Visit) -> Json:
-    me = await visit.ask(Status)
-    circles = await visit.every(ListCircles, lambda page: page["circles"], archived=True)
-    wanted = (visit.circle or "").lower()
-    return {
-        "me": me,
-        "circles": circles,
-        "circle": next((each for each in circles if wanted in (each["name"], each["id"], each["id"][:8])), None),
-        "stops": (await visit.ask(ListSwitches))["switches"],
-    }
+    try:
+        wanted = GetFrame.parse({"circle": visit.circle})
+    except Refusal:  # no circle can have that name, which the view will say
+        wanted = GetFrame()
+    return {**await visit.door.call(visit.caller, wanted), "stops": (await visit.ask(ListSwitches))["switches"]}
 
 
 async def _or_refusal(answer: Awaitable[Json]) -> Json | Refusal:

@@ -23,7 +23,7 @@ class Visit:
     door: Door
     caller: Caller
     request: Request
-    frame: Json = field(default_factory=dict)  # what every page shows: `me`, `circles`, `circle` and `stops`
+    frame: Json = field(default_factory=dict)  # what every page shows: a `Frame`, and `stops`
 
     @property
     def circle(self) -> str | None:

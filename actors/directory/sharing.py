@@ -4,12 +4,12 @@ from datetime import datetime
 
 from actors.directory.issuing import require_admin
 from actors.rules.model import rights
-from actors.rules.model.seats import Seat
 from actors.runtime.announce import announce_change
 from actors.store.audit import audit
 from actors.store.database import Database
 from actors.store.passkeys import confirm_request
-from actors.store.statements import END_OFFER, IDENTITY, IS_THROWAWAY, OFFER_SHARE, SEATS, SHARES
+from actors.store.seats import load_seats
+from actors.store.statements import END_OFFER, IDENTITY, IS_THROWAWAY, OFFER_SHARE, SHARES
 from bus.access.addressing import choose_circle
 from bus.access.identity import Principal, Right
 from bus.contract.sharing import AcceptShare, DeclineShare, EndShare, OfferShare, Share, SharingNow, Unshare
@@ -47,7 +47,7 @@ async def answer(db: Database, bus: Connection, request: SharingRequest, by: Pri
 
 async def _offer(db: Database, request: OfferShare, by: Principal, now: datetime) -> tuple[str, SharingNow]:
     by.require_terminal("offer a circle", f"share offer {request.circle} {request.partner}")
-    seats = {row["id"]: Seat.from_row(row) for row in await db.rows(SEATS, by.id)}
+    seats = await load_seats(db, by.id, request.circle)
     seat = seats[choose_circle({id_: seat.name for id_, seat in seats.items()}, request.circle)]
     rights.require(Right.MANAGE, by, seat.roles)
     [me] = await db.rows(IDENTITY, by.id)

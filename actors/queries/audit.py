@@ -23,7 +23,7 @@ DECISIONS = [kind for kind, fact in KINDS.items() if issubclass(fact, TOPICS[Top
 ROWS = "rows"  # a place that starts so is in the audit list, which follows the decisions
 
 
-@answers(ListAudit)
+@answers(ListAudit, seated=False)
 async def list_audit(reader: Reader, query: ListAudit) -> AuditList:
     await require_admin(reader.db, reader.me)
     lines, last = await _audit_page(reader, query.limit, int(query.cursor) if query.cursor else None, query.identity)
@@ -91,7 +91,8 @@ async def _audit_page(
 async def _in_words(reader: Reader, rows: list[Json]) -> list[AuditLine]:
     """A row that points at an entry has that entry's sentence, for an admin who may read its circle."""
     places, said = [(row.pop("target_id"), row["seq"]) for row in rows], {}
-    for circle in {circle for circle, seq in places if seq} & set(reader.circles_with(Right.READ)):
+    reader = await reader.also_in(circles := {circle for circle, seq in places if seq})
+    for circle in circles.intersection(reader.circles_with(Right.READ)):
         for line in await told(reader, circle, [seq for id_, seq in places if seq and id_ == circle]):
             said[circle, line["seq"]] = f"{line['says']}, in {reader.seats[circle].name}"
     lines = [

@@ -8,7 +8,7 @@ from bus.contract.channels import ChannelList, ChannelState, ListChannels
 from bus.wire import Json, stamp
 
 
-@answers(ListChannels)
+@answers(ListChannels, seated=False)
 async def list_channels(reader: Reader, _: ListChannels) -> ChannelList:
     rows = await reader.db.rows(CHANNELS_OF, reader.me.id, reader.now)
     channels = [_state(row, reader.me.token) for row in rows]

@@ -11,13 +11,13 @@ from actors.queries.pages import HUMAN_PAGE_BYTES, fit
 from actors.queries.period import Period, task_of
 from actors.queries.reader import Names, Reader
 from actors.queries.registry import answers
-from actors.queries.waiting import waiting
+from actors.queries.waiting import lines_of, read_queue
 from actors.queries.waits import waits
 from actors.store.circles import load_words
 from actors.store.statements import AGENTS_IN_CIRCLES
 from bus import limits
 from bus.contract.digest import Decided, Digest, Finished, FinishedWork, GetDigest, Landing, Stuck
-from bus.contract.inbox import QueueItem, Waiting
+from bus.contract.inbox import Group, QueueItem, Waiting
 from bus.contract.results import UNTRUSTED
 from bus.contract.tasks import State
 from bus.pointers import BROKEN, LEADERLESS, STALLED, Reason
@@ -114,16 +114,10 @@ def _rest(items: list[T]) -> int:
 
 async def _queue(period: Period, query: GetDigest) -> list[QueueItem]:
     """What is stuck, and who still waits, are as the reader's queue has them."""
-    items: list[QueueItem] = []
-    cursor = None
-    while len(items) < limits.QUEUE_ROWS:
-        wanted = Waiting(circle=query.circle, triage=True, limit=limits.PAGE_ITEMS, cursor=cursor)
-        page = await waiting(period.reader, wanted)
-        items += page["waiting"]
-        if not (cursor := page["next"]) or len(items) >= page["total"] - page["groups"]["read"]:
-            return items
-    period.unread = True
-    return items
+    queue = await read_queue(period.reader, Waiting(circle=query.circle, triage=True), limits.QUEUE_ROWS)
+    to_act_on = queue.total - queue.groups[Group.READ]
+    period.unread |= to_act_on > limits.QUEUE_ROWS
+    return await lines_of(period.reader, queue.items[:to_act_on])
 
 
 async def _done(period: Period, signed: list[Entry], tasks: dict[str, Json]) -> list[FinishedWork]:

@@ -45,7 +45,7 @@ async def get_map(reader: Reader, query: GetMap) -> FleetMap:
     }
 
 
-@answers(GetLoad)
+@answers(GetLoad, seated=False)
 async def get_load(reader: Reader, query: GetLoad) -> LoadHistory:
     machine = await find_machine(reader.db, reader.me.tenant, query.machine)
     return {

@@ -55,7 +55,7 @@ async def _in_words(reader: Reader, circle: Circle, tension: Tension, names: Nam
     return line
 
 
-@answers(ListShares)
+@answers(ListShares, seated=False)
 async def list_shares(reader: Reader, _: ListShares) -> ShareList:
     await require_admin(reader.db, reader.me)
     rows = await reader.db.rows(SHARES, reader.me.tenant, None, limits.CIRCLES)

@@ -13,7 +13,14 @@ from actors.rules.model.meters import CIRCLE, UNUSED, millis
 from actors.rules.model.seats import Seat
 from actors.store.guardrails import METER, load_meters
 from actors.store.search_terms import text_of
-from actors.store.statements import CIRCLES_WITH_CLAIMS, IDENTITY, METERS_OF, QUARANTINE_OF_TENANT, SWITCH_PAGE
+from actors.store.statements import (
+    CIRCLES_UNDER_SWITCHES,
+    CIRCLES_WITH_CLAIMS,
+    IDENTITY,
+    METERS_OF,
+    QUARANTINE_OF_TENANT,
+    SWITCH_PAGE,
+)
 from bus import limits
 from bus.access.identity import Kind, Principal, Right
 from bus.contract.guardrails import (
@@ -34,9 +41,10 @@ from bus.text.secret_scan import mask
 from bus.wire import Json, loads, stamp
 
 
-@answers(ListSwitches)
+@answers(ListSwitches, seated=False)
 async def list_switches(reader: Reader, query: ListSwitches) -> SwitchList:
     offset = int(query.cursor or 0)
+    reader = await reader.also_in(await reader.db.column(CIRCLES_UNDER_SWITCHES, reader.me.id, query.history))
     moderated = reader.circles_with(Right.MODERATE)
     rows = await reader.db.rows(SWITCH_PAGE, reader.me.id, query.history, offset, limits.PAGE_ITEMS, moderated)
     shown, paged = page(rows_as(SwitchLine, rows), offset, total_of(rows))
@@ -86,7 +94,7 @@ async def quarantined(
     reader: Reader, among: list[str], offset: int, most: int, authors: list[str] | None = None
 ) -> tuple[list[HeldContent], int]:
     """What waits in those of these circles that the caller moderates, masked; and how much there is in all."""
-    moderated = [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among]
+    moderated = reader.circles_with(Right.MODERATE, among)
     rows = await reader.db.rows(QUARANTINE_OF_TENANT, moderated, reader.me.tenant, offset, most, authors)
     return [_masked(row, loads(row["entry"])) for row in rows], total_of(rows)
 

@@ -14,7 +14,7 @@ from bus.text.cleaning import escaped
 PEOPLE = ("assignee", "all_of")
 
 
-@answers(ListPasskeys)
+@answers(ListPasskeys, seated=False)
 async def list_passkeys(reader: Reader, _: ListPasskeys) -> PasskeyList:
     me, enrolment = reader.me, None
     held = await reader.db.rows(PASSKEYS_OF, me.id)
@@ -28,7 +28,7 @@ async def list_passkeys(reader: Reader, _: ListPasskeys) -> PasskeyList:
     return {"passkeys": [*map(passkey_line, held)], "terminals": terminals, "enrolment": enrolment}
 
 
-@answers(GetTouch)
+@answers(GetTouch, seated=False)
 async def get_touch(reader: Reader, query: GetTouch) -> TouchInFull:
     touch = await waiting_touch(reader.db, query.touch, reader.me.id, reader.now)
     keychain = (await load_keychains(reader.db, [reader.me.id]))[reader.me.id]
@@ -43,7 +43,8 @@ async def get_touch(reader: Reader, query: GetTouch) -> TouchInFull:
 async def _with_names(reader: Reader, statement: passkeys.Statement) -> dict[str, str]:
     """Whoever has her token wrote the statement, so it is shown whole, and nothing in it is hidden."""
     about = {escaped(name): escaped(value) for name, value in statement.items() if name != "nonce"}
-    if seat := reader.seats.get(statement.get("circle", "")):
+    reader = await reader.also_in(filter(UUID.fullmatch, [circle := statement.get("circle", "")]))
+    if seat := reader.seats.get(circle):
         members = (await reader.circle(seat.id)).members
         ids = {name: id_ for name in PEOPLE if UUID.fullmatch(id_ := statement.get(name, ""))}
         about |= {"circle": seat.name} | {name: members[id_].name for name, id_ in ids.items() if id_ in members}

@@ -1,6 +1,6 @@
 """Reading who is where: circles, members, roles, identities, tenants and machines."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Literal
 
 from actors.directory.channels import host_of
@@ -8,10 +8,13 @@ from actors.directory.issuing import is_admin
 from actors.queries.pages import page, rows_as, total_of
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
+from actors.rules.model.seats import Seat
 from actors.rules.model.state import Member
 from actors.store.statements import (
     ACCOUNT,
     CIRCLE_COUNTS,
+    CIRCLE_PAGE,
+    CIRCLES_IN_COMMON,
     IDENTITY,
     IDENTITY_NAMED,
     IDENTITY_PAGE,
@@ -25,6 +28,7 @@ from bus.contract.browsers import Account, OwnAccount
 from bus.contract.circles import (
     CircleLine,
     CircleList,
+    GetCircleLine,
     ListCircles,
     ListRoles,
     MemberLine,
@@ -89,13 +93,24 @@ async def list_roles(reader: Reader, query: ListRoles) -> RoleList:
     return {"circle": circle.name, "roles": roles}
 
 
-@answers(ListCircles)
+@answers(ListCircles, seated=False)
 async def list_circles(reader: Reader, query: ListCircles) -> CircleList:
     offset = int(query.cursor or 0)
-    listed = [seat for seat in reader.seats.values() if query.archived or not seat.archived]
-    seats = listed[offset : offset + limits.PAGE_ITEMS]
+    rows = await reader.db.rows(CIRCLE_PAGE, reader.me.id, reader.me.tenant, query.archived, offset, limits.PAGE_ITEMS)
+    reader = await reader.also_in(row["id"] for row in rows)
+    shown, paged = page(await circle_lines(reader, list(reader.seats.values())), offset, total_of(rows))
+    return {"circles": shown, **paged}
+
+
+@answers(GetCircleLine)
+async def get_circle_line(reader: Reader, query: GetCircleLine) -> CircleLine:
+    [line] = await circle_lines(reader, [reader.seat(query.circle)])
+    return line
+
+
+async def circle_lines(reader: Reader, seats: list[Seat]) -> list[CircleLine]:
     counts = {row.pop("id"): row for row in await reader.db.rows(CIRCLE_COUNTS, [seat.id for seat in seats])}
-    lines: list[CircleLine] = [
+    return [
         {
             "name": seat.name,
             "id": seat.id,
@@ -110,18 +125,15 @@ async def list_circles(reader: Reader, query: ListCircles) -> CircleList:
         }
         for seat in seats
     ]
-    shown, paged = page(lines, offset, len(listed))
-    return {"circles": shown, **paged}
 
 
-@answers(ListIdentities)
+@answers(ListIdentities, seated=False)
 async def list_identities(reader: Reader, query: ListIdentities) -> IdentityList:
     offset, whose = int(query.cursor or 0), await _only_own(reader)
     rows = await reader.db.rows(IDENTITY_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS, reader.now, whose)
-    total, shared = total_of(rows), defaultdict(list)
-    for row in await reader.db.rows(MEMBERSHIPS, [row["id"] for row in rows], list(reader.seats)):
-        shared[row["identity"]].append(reader.seats[row["circle"]].name)
-    lines = [row | {"circles": sorted(shared[row["id"]])[: limits.LISTED_CIRCLES]} for row in rows]
+    total, ids, me = total_of(rows), [row["id"] for row in rows], reader.me
+    shared = await reader.db.rows(CIRCLES_IN_COMMON, ids, me.id, me.tenant, limits.FEW_CIRCLES, limits.LISTED_CIRCLES)
+    lines = [row | circles for row, circles in zip(rows, shared, strict=True)]
     shown, paged = page(rows_as(IdentityLine, lines), offset, total)
     return {"identities": shown, **paged}
 
@@ -131,7 +143,7 @@ async def _only_own(reader: Reader) -> str | None:
     return None if await is_admin(reader.db, reader.me) else reader.me.id
 
 
-@answers(ListTenants)
+@answers(ListTenants, seated=False)
 async def list_tenants(reader: Reader, query: ListTenants) -> TenantList:
     [me] = await reader.db.rows(IDENTITY, reader.me.id)
     offset = int(query.cursor or 0)
@@ -140,7 +152,7 @@ async def list_tenants(reader: Reader, query: ListTenants) -> TenantList:
     return {"tenants": shown, **paged}
 
 
-@answers(ListMachines)
+@answers(ListMachines, seated=False)
 async def list_machines(reader: Reader, query: ListMachines) -> MachineList:
     offset = int(query.cursor or 0)
     rows = await reader.db.rows(MACHINE_PAGE, reader.me.tenant, offset, limits.PAGE_ITEMS, await _only_own(reader))
@@ -148,7 +160,7 @@ async def list_machines(reader: Reader, query: ListMachines) -> MachineList:
     return {"machines": shown, **paged}
 
 
-@answers(Account)
+@answers(Account, seated=False)
 async def account(reader: Reader, _: Account) -> OwnAccount:
     """A webhook's URL is often its password, so only its host is given back."""
     [found] = await reader.db.rows(ACCOUNT, reader.me.id, reader.me.token, reader.now)

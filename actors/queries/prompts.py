@@ -9,7 +9,7 @@ from actors.queries.registry import answers
 from actors.rules.presence import SILENT
 from actors.store.circles import load_words
 from actors.store.prompts import waiting_prompt
-from actors.store.statements import CLAIMS_OF, SESSIONS_WAITING, WAITING_PROMPTS
+from actors.store.statements import CIRCLES_CLAIMED_IN, CLAIMS_OF, SESSIONS_WAITING, WAITING_PROMPTS
 from bus import limits
 from bus.access.identity import Right
 from bus.contract.inbox import QueueDetails
@@ -21,7 +21,7 @@ from bus.wire import Json, stamp
 SENSOR_LAG = timedelta(seconds=limits.ENDED_S)  # a sensor goes on seeing a dialog for a moment after it has closed
 
 
-@answers(GetPrompt)
+@answers(GetPrompt, seated=False)
 async def get_prompt(reader: Reader, query: GetPrompt) -> PromptInFull:
     [prompt] = await _in_full(reader, [await waiting_prompt(reader.db, reader.me, query.prompt)])
     return prompt
@@ -60,8 +60,10 @@ def _sensed(row: Json) -> Item:
 
 async def _in_full(reader: Reader, rows: list[Json]) -> list[PromptInFull]:
     """Each with the task that its agent took up last, among those that the reader may see."""
-    agents = [row["agent"] for row in rows]
-    claims = await reader.db.rows(CLAIMS_OF, agents, reader.circles_with(Right.READ)) if rows else []
+    if not (agents := [row["agent"] for row in rows]):
+        return []
+    reader = await reader.also_in(await reader.db.column(CIRCLES_CLAIMED_IN, agents))
+    claims = await reader.db.rows(CLAIMS_OF, agents, reader.circles_with(Right.READ))
     specs = await load_words(reader.db, [(claim["circle"], claim["spec_seq"]) for claim in claims])
     held = {claim["assignee"]: claim for claim in claims}
     return [

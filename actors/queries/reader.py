@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from actors.queries.readings import Readings
 from actors.rules.model import rights
 from actors.rules.model.allowances import Quotas
 from actors.rules.model.brakes import Brakes
@@ -12,6 +13,7 @@ from actors.rules.model.state import Circle
 from actors.runtime.roll import Roll, call_roll
 from actors.store.circles import load_circles
 from actors.store.database import Sql
+from actors.store.seats import seats_among
 from actors.store.statements import CIRCLES_WITH_OPEN_TASKS, NAMES, READ_AS_GUEST
 from bus.access.addressing import choose_circle
 from bus.access.identity import SYSTEM, Principal, Right
@@ -46,9 +48,10 @@ class Reader:
     bus: Connection
     me: Principal
     now: datetime
-    seats: dict[str, Seat]  # by circle id, in order of name
+    seats: dict[str, Seat]  # by circle id, in order of name; only those that the query concerns
     brakes: Brakes
     quotas: Quotas
+    readings: Readings
     usual: str | None = None  # the circle that is meant if none is named
 
     @property
@@ -56,10 +59,18 @@ class Reader:
         """The caller's circles in which a switch stops it."""
         return [id_ for id_ in self.seats if self.brakes.stop(self.me, id_)]
 
-    async def keep_to_its_shares(self) -> None:
-        """From here on, the database gives this snapshot no words from before the caller became a circle's guest."""
-        if shares := {id_: seat.reads_from for id_, seat in self.seats.items() if seat.reads_from}:
-            await self.db.value(READ_AS_GUEST, shares)
+    async def with_seats(self, seats: dict[str, Seat]) -> "Reader":
+        """From here on, the database gives this snapshot no words from before the caller became their guest."""
+        reader = replace(self, seats=self.seats | seats)
+        if any(seat.reads_from for seat in seats.values()):
+            await self.db.value(
+                READ_AS_GUEST, {id_: it.reads_from for id_, it in reader.seats.items() if it.reads_from}
+            )
+        return reader
+
+    async def also_in(self, circles: Iterable[str]) -> "Reader":
+        """A reader that also has whatever seats the caller holds in these circles."""
+        return await self.with_seats(await seats_among(self.db, self.me.id, set(circles) - self.seats.keys()))
 
     async def looking_into(self, circles: dict[str, str]) -> "Reader":
         """A reader that can also name those who acted in these circles, given by id, but gets none of their words."""
@@ -95,8 +106,8 @@ class Reader:
             return [self.seat(wanted).id]
         return self.circles_with(Right.READ)
 
-    def circles_with(self, right: Right) -> list[str]:
-        return [id_ for id_, seat in self.seats.items() if right in self.rights(seat)]
+    def circles_with(self, right: Right, among: list[str] | None = None) -> list[str]:
+        return [id_ for id_ in (self.seats if among is None else among) if right in self.rights(self.seats[id_])]
 
     async def circle(self, wanted: str | None) -> Circle:
         [circle] = await load_circles(self.db, [self.seat(wanted).id])

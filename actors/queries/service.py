@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from actors.queries.reader import Reader
-from actors.queries.registry import ANSWERS
+from actors.queries.readings import Readings
+from actors.queries.registry import ANSWERS, UNSEATED_QUERIES
 from actors.queries.usual import usual_circle
 from actors.rules.model.allowances import Quotas
-from actors.rules.model.seats import Seat
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.database import Database
 from actors.store.guardrails import load_brakes
-from actors.store.statements import SEATS
+from actors.store.seats import load_seats
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest, CircleQuery
 from bus.contract.guardrails import Standing
@@ -29,6 +29,7 @@ class Queries:
         self._bus = bus
         self._clock = clock
         self._quotas = quotas
+        self._readings = Readings()
 
     async def answer(self, query: AnyRequest, principal: Principal | None) -> AnyResult:
         me = signed_in(principal)
@@ -37,12 +38,18 @@ class Queries:
             brakes.require_token(me, now)
             if not isinstance(query, WHILE_STOPPED):
                 brakes.require_running(me)
-            seats = {row["id"]: Seat.from_row(row) for row in await db.rows(SEATS, me.id)}
-            reader = Reader(db, self._bus, me, now, seats, brakes, self._quotas)
-            await reader.keep_to_its_shares()
-            if isinstance(query, CircleQuery) and query.circle is None and len(seats) > 1:
-                reader = replace(reader, usual=await usual_circle(reader, query.cited_seq()))
+            reader = Reader(db, self._bus, me, now, {}, brakes, self._quotas, self._readings)
+            if type(query) not in UNSEATED_QUERIES:
+                reader = await _seated(reader, query)
             return await ANSWERS[type(query)](reader, query)
+
+
+async def _seated(reader: Reader, query: AnyRequest) -> Reader:
+    named = query.circle if isinstance(query, CircleQuery) else None
+    reader = await reader.with_seats(await load_seats(reader.db, reader.me.id, named))
+    if isinstance(query, CircleQuery) and named is None and len(reader.seats) > 1:
+        return replace(reader, usual=await usual_circle(reader, query.cited_seq()))
+    return reader
 
 
 import_all("actors.queries")

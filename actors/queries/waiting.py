@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from actors.queries.board import version
 from actors.queries.guardrails import quarantined
 from actors.queries.items import STANDING_STILL, Agents, Item
-from actors.queries.pages import HUMAN_PAGE_BYTES, page, total_of
+from actors.queries.pages import total_of
 from actors.queries.prompts import prompts
 from actors.queries.reader import Names, Reader
-from actors.queries.registry import answers
+from actors.queries.readings import QueueReading
 from actors.queries.stalls import stalled
 from actors.queries.status import preview
 from actors.rules.model.state import Circle, Task
@@ -29,20 +29,17 @@ from actors.store.statements import (
 )
 from bus import limits
 from bus.access.identity import Kind, Right
-from bus.contract.inbox import Group, HumanQueue, QueueItem, Waiting
-from bus.contract.results import UNTRUSTED
-from bus.pointers import ADOPTION, BROKEN, LEADERLESS, OFFER, PROMPT, STALLED, Reason
+from bus.contract.inbox import Group, QueueItem, Waiting
+from bus.pointers import ADOPTION, BROKEN, LEADERLESS, OFFER, STALLED, Reason
 from bus.refusals import Tried
+from bus.waiting import UNSEATED
 from bus.wire import Json, stamp
 
-UNSEATED = (OFFER, LEADERLESS, PROMPT)  # the human may have no role in such an item's circle
 LEFT_TEXT = "This member was removed, and will not answer or deliver what you waited for."
 
 
-@answers(Waiting)
-async def waiting(reader: Reader, query: Waiting) -> HumanQueue:
-    offset = int(query.cursor or 0)
-    most = offset + query.limit
+async def read_queue(reader: Reader, query: Waiting, most: int) -> QueueReading:
+    """Its first `most` items, and the counts of all. A new source must be in `next_busy_circle`, or be a pointer."""
     mine: Agents = await reader.db.column(AGENTS_OF, reader.me.id) if query.mine else None
     as_admin = not (query.circle or query.mine) and Right.MANAGE in reader.me.ceiling
     offers, all_offers = await _offers(reader, most) if as_admin else ([], 0)
@@ -61,11 +58,9 @@ async def waiting(reader: Reader, query: Waiting) -> HumanQueue:
     counts.update(item.group for item in rest)
     items = [item for item in offers + dialogs + asks + held + posts + rest if query.group in (None, item.group)]
     items.sort(key=lambda item: (_urgency(item) if query.triage else 0, item.since, item.seq))
-    lines = await _lines(reader, items[offset:most])
     total = counts[query.group] if query.group else counts.total()
     groups = {group.value: counts[group] for group in Group}
-    shown, paged = page(lines, offset, total, HUMAN_PAGE_BYTES)
-    return {"waiting": shown, **paged, "groups": groups, "now": stamp(reader.now), "trust": UNTRUSTED}
+    return QueueReading(reader.now, items[:most], total, groups, reader.seats)
 
 
 def _urgency(item: Item) -> tuple[int, bool]:
@@ -73,7 +68,7 @@ def _urgency(item: Item) -> tuple[int, bool]:
     return list(Group).index(item.group), item.what not in STANDING_STILL
 
 
-async def _lines(reader: Reader, items: list[Item]) -> list[QueueItem]:
+async def lines_of(reader: Reader, items: list[Item]) -> list[QueueItem]:
     seated = [item for item in items if item.what not in UNSEATED]
     words = await load_words(reader.db, [(item.circle, item.seq) for item in seated])
     names = await reader.names(id_ for item in seated for id_ in item.who)
@@ -118,8 +113,8 @@ async def _offers(reader: Reader, most: int) -> tuple[list[Item], int]:
 
 
 async def _asks(reader: Reader, among: list[str], most: int, authors: Agents) -> tuple[list[Item], int]:
-    answerable = list(set(among).intersection(reader.circles_with(Right.POST)))
-    led = list(set(answerable).intersection(reader.circles_with(Right.APPROVE)))
+    answerable = reader.circles_with(Right.POST, among)
+    led = reader.circles_with(Right.APPROVE, answerable)
     overdue = reader.now - timedelta(seconds=limits.ASK_OVERDUE_S)
     rows = await reader.db.rows(ASKS_WAITING_FOR, reader.me.id, answerable, led, overdue, most, authors)
     return [Item(Reason.ASK, row["circle"], (row["author"],), row["at"], row["seq"]) for row in rows], total_of(rows)
@@ -195,7 +190,7 @@ async def _attempts(reader: Reader, among: list[str]) -> list[Item]:
 
 
 async def _proposals(reader: Reader, among: list[str]) -> list[Item]:
-    hosted = [id_ for id_ in reader.circles_with(Right.MANAGE) if id_ in among and not reader.seats[id_].reads_from]
+    hosted = [id_ for id_ in reader.circles_with(Right.MANAGE, among) if not reader.seats[id_].reads_from]
     ids = await reader.db.column(CIRCLES_WITH_TENSIONS, hosted)
     ripe = [
         (circle.id, seq, tension.proposal)
@@ -212,7 +207,7 @@ async def _proposals(reader: Reader, among: list[str]) -> list[Item]:
 
 
 async def _faults(reader: Reader, among: list[str]) -> list[Item]:
-    rows = await reader.db.rows(FAULTS_IN, [id_ for id_ in reader.circles_with(Right.MODERATE) if id_ in among])
+    rows = await reader.db.rows(FAULTS_IN, reader.circles_with(Right.MODERATE, among))
     return [Item(BROKEN, row["circle"], (), row["failed_at"], row["fault_seq"], text=row["fault"]) for row in rows]
 
 

@@ -14,13 +14,13 @@ from actors.store.checkers import load_crews
 from actors.store.circles import load_circles
 from actors.store.database import Database, Sql
 from actors.store.guardrails import load_brakes
+from actors.store.seats import circle_names
 from actors.store.statements import (
     BEGIN_RUN,
     CHECKER_CALLS,
     COMMIT_IS_ABSENT,
     ISSUE_CHECKER_TOKEN,
     KEEP_RUNS,
-    SEATS,
     TAKE_TURNS,
     UNLANDED,
 )
@@ -70,7 +70,7 @@ class Checks:
     async def _add(self, request: AddChecker, by: Principal) -> NewChecker:
         """The circle's rules go first. If this is interrupted after them, a repeat gives the checker its token."""
         await require_lasting_token(self._db, by)
-        names = {seat["id"]: seat["name"] for seat in await self._db.rows(SEATS, by.id)}
+        names = await circle_names(self._db, by.id, request.circle)
         circle = choose_circle(names, request.circle)
         machine = await find_machine(self._db, by.tenant, request.machine) if request.machine else None
         await client.send(self._bus, circle, SeatChecker(**request.model_dump(exclude={"circle", "machine"})), by)

@@ -4,7 +4,8 @@ from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.database import Database
 from actors.store.guardrails import load_brakes
-from actors.store.statements import MARK_DIGEST_READ, SEATS
+from actors.store.seats import circle_names
+from actors.store.statements import MARK_DIGEST_READ
 from bus.access.addressing import NO_CIRCLE, choose_circle
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest
@@ -22,7 +23,7 @@ class DigestPlaces:
         assert isinstance(request, MarkDigestRead)
         me, now = signed_in(principal), self._clock()
         (await load_brakes(self._db, me.tenant, me)).require_token(me, now)
-        names = {seat["id"]: seat["name"] for seat in await self._db.rows(SEATS, me.id)}
+        names = await circle_names(self._db, me.id, request.circle)
         circles = (
             [choose_circle(names, request.circle)] if request.circle else [NO_CIRCLE, *filter(names.get, request.heads)]
         )

@@ -10,7 +10,8 @@ from actors.runtime.service import signed_in
 from actors.store.circles import read_receipts, receipt_row
 from actors.store.database import Database, Sql
 from actors.store.guardrails import load_brakes
-from actors.store.statements import ADD_RECEIPT, DISMISS, DISMISS_LOSSES, RECEIPT_BY_KEY, SEATS, SHARE_BRAKES
+from actors.store.seats import circle_names
+from actors.store.statements import ADD_RECEIPT, DISMISS, DISMISS_LOSSES, RECEIPT_BY_KEY, SHARE_BRAKES
 from bus.access.addressing import NO_CIRCLE, choose_circle
 from bus.access.identity import Kind, Principal
 from bus.contract.base import AnyRequest, result_of
@@ -37,7 +38,8 @@ class Inboxes:
             await db.value(SHARE_BRAKES)
             brakes = await load_brakes(db, me.tenant, me)
             brakes.require_token(me, self._clock())
-            names = {seat["id"]: seat["name"] for seat in await db.rows(SEATS, me.id)}
+            by_ids_alone = me.kind is Kind.HUMAN and request.up_to is None  # no switch stops her in any circle
+            names = {} if by_ids_alone else await circle_names(db, me.id)
             circle = NO_CIRCLE if request.up_to is None else choose_circle(names, request.circle)
             brakes.require_running(me, circle)
             stopped = [id_ for id_ in names if brakes.stop(me, id_)]

@@ -10,18 +10,17 @@ from dataclasses import dataclass
 
 from actors.rules.guards.quarantine import refuse_secrets
 from actors.rules.model.rights import effective
-from actors.rules.model.seats import Seat
 from actors.runtime.announce import announce_change, ask_to_reread
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.database import Database, retry_if_contended
 from actors.store.guardrails import load_brakes
+from actors.store.seats import load_seats
 from actors.store.statements import (
     AGENTS_BY_ONE_CIRCLE,
     AGENTS_WITH_POINTERS,
     CIRCLES_WITH_CLAIMS,
     RESUME,
-    SEATS,
     STOP,
     STOPPER,
     SWITCH,
@@ -146,7 +145,7 @@ class KillSwitch:
         )
         brakes.require_token(by, now)
         me, found = rows[0], [row for row in rows if row["id"]]
-        seats = {} if me["admin"] else {row["id"]: Seat.from_row(row) for row in await self._db.rows(SEATS, by.id)}
+        seats = {} if me["admin"] else await load_seats(self._db, by.id)
         if level is not Level.SERVER:
             sees_all = me["admin"] or level is Level.TENANT
             found = [row for row in found if sees_all or row["human"] == by.id or seats.keys() & row["circles"]]

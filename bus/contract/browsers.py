@@ -1,9 +1,12 @@
 """A human's browsers."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
-from bus.contract.base import Query, Request
+from bus.contract.base import CircleQuery, Query, Request
 from bus.contract.channels import WebhookState
+from bus.contract.circles import CircleLine
 from bus.contract.fields import Hash, about
 from bus.contract.results import Time
 
@@ -63,3 +66,25 @@ class Account(Query[OwnAccount]):
     """Your signed-in browsers, and your webhook's host and last outcome."""
 
     api = True
+
+
+class FramedHuman(TypedDict):
+    name: str
+    tenant: str
+    now: Time
+    admin: NotRequired[bool]
+    owner: NotRequired[bool]
+    passkeys: NotRequired[list[str]]  # the origins at which she has one
+
+
+class Frame(TypedDict):
+    """With `more_circles`, `circles` has only the first of each kind, and the one that the page shows."""
+
+    me: FramedHuman
+    circles: list[CircleLine]
+    more_circles: bool
+    circle: CircleLine | None
+
+
+class GetFrame(CircleQuery[Frame]):
+    """From the dashboard: what surrounds every page."""

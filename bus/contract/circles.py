@@ -141,6 +141,10 @@ class ListCircles(Query[CircleList]):
     cursor: Cursor | None = about("`next` of the last page", None)
 
 
+class GetCircleLine(CircleQuery[CircleLine]):
+    """From the dashboard: one of your circles, as the list has it."""
+
+
 class NewCircle(TypedDict):
     circle: str
     id: str

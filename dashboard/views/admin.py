@@ -1,4 +1,4 @@
-"""Members, governance, settings, kill switches, the audit list and your own account."""
+"""Members, governance, settings, kill switches, the audit list, and your own account and circles."""
 
 from datetime import date, timedelta
 
@@ -6,7 +6,7 @@ from bus import limits
 from bus.access.identity import Right
 from bus.contract.browsers import Account
 from bus.contract.channels import ListChannels
-from bus.contract.circles import ListRoles
+from bus.contract.circles import ListCircles, ListRoles
 from bus.contract.directory import IdentityLine, ListIdentities
 from bus.contract.evidence import DecisionLines, ExportDecisions
 from bus.contract.governance import ListTensions
@@ -83,6 +83,10 @@ async def account(visit: Visit) -> Json:
         "shares": shares,
         "mine": await visit.ask(ListPasskeys),
     }
+
+
+async def circles(visit: Visit) -> Json:
+    return {"listed": await visit.ask(ListCircles, archived=True, **visit.wants("cursor"))}
 
 
 async def _identities(visit: Visit) -> list[IdentityLine]:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import cast
 
 from bus import limits
+from bus.contract.circles import CircleLine, GetCircleLine
 from bus.contract.fleet import Presence
 from bus.contract.governance import ListTensions
 from bus.contract.guardrails import ListQuarantine
@@ -12,9 +13,9 @@ from bus.contract.plans import GetSteps
 from bus.contract.posts import GetMessage
 from bus.contract.prompts import GetPrompt
 from bus.contract.tasks import GetTaskInContext, State, TaskInContext
-from bus.pointers import ADOPTION, LEADERLESS, OFFER, PROMPT, STALLED, Reason
+from bus.pointers import ADOPTION, LEADERLESS, PROMPT, STALLED, Reason
 from bus.refusals import Code, Refusal
-from bus.waiting import card_id
+from bus.waiting import UNSEATED, card_id
 from bus.wire import Json
 from dashboard.views.dependencies import plan_picture
 from dashboard.visit import Visit
@@ -57,13 +58,22 @@ async def rows(visit: Visit) -> list[QueueItem]:
 async def opened(visit: Visit, items: list[QueueItem], first: int) -> list[Json]:
     """The first items come in full, and so do those that the page asks for."""
     wanted, cards = visit.wants_each("open"), []
-    circles = {each["name"]: each for each in visit.frame["circles"]}
     for at, item in enumerate(items):
         id_ = card_id(item)
         details = await _details(visit, item) if at < first or id_ in wanted else None
-        seat = circles.get(item["circle"]) if details is not None and item["what"] != OFFER else None
+        seat = await _seat(visit, item["circle"]) if details is not None and item["what"] not in UNSEATED else None
         cards.append({**item, "id": id_, "open": details is not None, "seat": seat, **(details or {})})
     return cards
+
+
+async def _seat(visit: Visit, circle: str) -> CircleLine:
+    """Asked once for each circle on the page that the menu does not have."""
+    known: dict[str, CircleLine] = visit.frame.setdefault(
+        "seats", {each["name"]: each for each in visit.frame["circles"]}
+    )
+    if circle not in known:
+        known[circle] = await visit.ask(GetCircleLine, circle=circle)
+    return known[circle]
 
 
 async def task_in_context(visit: Visit, circle: str | None, id_: str) -> TaskInContext:
@@ -88,7 +98,7 @@ async def task_in_context(visit: Visit, circle: str | None, id_: str) -> TaskInC
 
 
 async def _rows(visit: Visit, **filters: object) -> tuple[list[QueueItem], int, dict[str, int]]:
-    """The queue can change between two pages, so an item may come twice."""
+    """If another host answers a later page, it reads the queue afresh, so an item may come twice."""
     items: dict[object, QueueItem] = {}
     cursor = None
     while True:

@@ -87,14 +87,6 @@ INSERT INTO circles (id, tenant, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHIN
 -- name: count_circles
 SELECT count(*) FROM circles WHERE tenant = $1 AND NOT found
 
--- name: seats
--- An identity's place in each of its circles: enough to work out its rights.
-SELECT c.id, known_as(c, i.tenant) AS name, c.head, c.head_hash, c.policy, c.found, c.closed, c.archived, m.roles,
-    CASE WHEN c.partner IS NOT NULL THEN i.name || '@' || tenant_name(i.tenant) END AS known_as,
-    c.tenant, CASE WHEN c.tenant = i.tenant THEN 0 ELSE shared_at(c.id) END AS reads_from,
-    (SELECT coalesce(jsonb_object_agg(r.id, r), '{}') FROM roles r WHERE r.circle = c.id) AS custom_roles
-FROM members m JOIN circles c ON c.id = m.circle JOIN identities i ON i.id = $1 WHERE m.identity = $1 ORDER BY 2
-
 -- name: circle_counts
 SELECT c.id,
     (SELECT count(*) FROM members WHERE circle = c.id) AS members,

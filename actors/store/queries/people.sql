@@ -114,7 +114,12 @@ SELECT c.id, known_as(c, me.tenant) AS name,
     (SELECT (entry::jsonb ->> 'at')::timestamptz FROM entries WHERE circle = c.id AND seq = c.head) AS since
 FROM identities me, circles c
 WHERE me.id = $1 AND me.admin AND c.id = ANY (ARRAY(
-        SELECT id FROM circles WHERE $2::text IS NULL AND tenant = me.tenant AND NOT found AND NOT archived
+        SELECT id FROM circles WHERE $2::text IS NULL AND tenant = me.tenant AND unled AND NOT found AND NOT archived
+        UNION SELECT id FROM (
+            SELECT unnest(some_circles(id, NULL)) AS id FROM identities i
+            WHERE $2 IS NULL AND tenant = me.tenant AND kind = 'human'
+                AND (SELECT true FROM tokens WHERE identity = i.id AND coalesce(ends_at > $3, true) LIMIT 1) IS NULL) locked_out
+        WHERE (SELECT tenant = me.tenant AND NOT found AND NOT archived FROM circles WHERE id = locked_out.id)
         UNION SELECT id FROM circles WHERE $2 IS NOT NULL AND tenant = me.tenant AND $2 IN (name, id::text)
         UNION SELECT id FROM circles shared WHERE partner IS NOT NULL AND partner = me.tenant
             AND coalesce($2 IN (known_as(shared, me.tenant), id::text), NOT archived)))

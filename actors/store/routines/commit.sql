@@ -131,6 +131,7 @@ BEGIN
         INSERT INTO members (circle, identity, name, roles)
         SELECT here, identity, name, roles FROM jsonb_populate_recordset(NULL::members, batch -> 'members')
         WHERE cardinality(roles) > 0;
+        PERFORM note_if_unled(here);
     END IF;
 
     IF batch ? 'tasks' THEN

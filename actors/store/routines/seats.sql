@@ -1,0 +1,82 @@
+-- Finding some of an identity's circles without reading all of them. A human can be in thousands.
+
+CREATE OR REPLACE FUNCTION is_seated(who uuid, here uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM members WHERE circle = here AND identity = who);
+END $$;
+
+-- Any of its circles, up to this many.
+CREATE OR REPLACE FUNCTION some_circles(who uuid, most integer) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT circle FROM members WHERE identity = who LIMIT most);
+END $$;
+
+-- Those of its circles that `choose_circle` may take this name or id to mean.
+CREATE OR REPLACE FUNCTION circles_called(who uuid, wanted text) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    home uuid := (SELECT tenant FROM identities WHERE id = who);
+    short text := substring(wanted FROM '^[0-9a-f]{8}');
+BEGIN
+    RETURN ARRAY(
+        SELECT id FROM (
+            SELECT id FROM circles WHERE tenant = home AND name = wanted
+            UNION SELECT id FROM circles c WHERE partner = home AND wanted IN (name, known_as(c, home))
+            UNION SELECT id FROM circles
+            WHERE id BETWEEN rpad(short, 32, '0')::uuid AND rpad(short, 32, 'f')::uuid AND starts_with(id::text, wanted)
+            OFFSET 0) named
+        WHERE is_seated(who, id));
+END $$;
+
+-- The first circle from this id on in which something may wait for a human, pointers aside.
+CREATE OR REPLACE FUNCTION next_busy_circle(start uuid) RETURNS uuid LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN least(
+        (SELECT circle FROM tasks WHERE open AND circle >= start ORDER BY circle LIMIT 1),
+        (SELECT circle FROM open_asks WHERE circle >= start ORDER BY circle LIMIT 1),
+        (SELECT circle FROM contents WHERE quarantined_at IS NOT NULL AND circle >= start ORDER BY circle LIMIT 1),
+        (SELECT circle FROM verifications WHERE fault IS NOT NULL AND circle >= start ORDER BY circle LIMIT 1),
+        (SELECT id FROM circles WHERE tensions <> '{}' AND id >= start ORDER BY id LIMIT 1));
+END $$;
+
+-- Its circles and the server's busy ones are walked together in order of id, and each skips ahead to the other.
+-- So the steps are as many as the shorter of the two lists is long. The answer can include circles that are not its own.
+CREATE OR REPLACE FUNCTION busy_circles(who uuid) RETURNS SETOF uuid LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    busy uuid := '00000000-0000-0000-0000-000000000000';
+    seat record;
+BEGIN
+    LOOP
+        SELECT identity, circle INTO seat FROM members WHERE (identity, circle) > (who, busy) ORDER BY identity, circle LIMIT 1;
+        EXIT WHEN seat.identity IS DISTINCT FROM who;
+        busy := next_busy_circle(seat.circle);
+        EXIT WHEN busy IS NULL;
+        RETURN NEXT busy;
+    END LOOP;
+END $$;
+
+-- The names of the first circles that two identities of a tenant are both in. If each has over `few`, the tenant's
+-- circles are walked in order of name, which soon finds enough.
+CREATE OR REPLACE FUNCTION circles_in_common(one uuid, other uuid, home uuid, few integer, most integer)
+RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    among uuid[] := some_circles(one, few + 1);
+BEGIN
+    IF cardinality(among) > few THEN
+        among := some_circles(other, few + 1);
+    END IF;
+    IF cardinality(among) > few THEN
+        among := ARRAY(SELECT id FROM circles WHERE partner = home) || ARRAY(
+            SELECT id FROM (SELECT id FROM circles WHERE tenant = home ORDER BY name OFFSET 0) by_name
+            WHERE is_seated(one, id) AND is_seated(other, id) LIMIT most);
+    END IF;
+    RETURN ARRAY(
+        SELECT (SELECT known_as(c, home) FROM circles c WHERE id = here) FROM unnest(among) AS here
+        WHERE is_seated(one, here) AND is_seated(other, here) ORDER BY 1 LIMIT most);
+END $$;
+
+CREATE OR REPLACE FUNCTION note_if_unled(here uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE circles c SET unled = NOT unled WHERE id = here AND unled = EXISTS (
+        SELECT FROM members m WHERE m.circle = here AND 'lead-link' = ANY (m.roles)
+            AND (SELECT (i.tenant, i.kind) = (c.tenant, 'human') FROM identities i WHERE i.id = m.identity));
+END $$;
