@@ -63,9 +63,8 @@ class Reader:
         """From here on, the database gives this snapshot no words from before the caller became their guest."""
         reader = replace(self, seats=self.seats | seats)
         if any(seat.reads_from for seat in seats.values()):
-            await self.db.value(
-                READ_AS_GUEST, {id_: it.reads_from for id_, it in reader.seats.items() if it.reads_from}
-            )
+            shares = {id_: seat.reads_from for id_, seat in reader.seats.items() if seat.reads_from}
+            await self.db.value(READ_AS_GUEST, shares)
         return reader
 
     async def also_in(self, circles: Iterable[str]) -> "Reader":

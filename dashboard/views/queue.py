@@ -68,9 +68,8 @@ async def opened(visit: Visit, items: list[QueueItem], first: int) -> list[Json]
 
 async def _seat(visit: Visit, circle: str) -> CircleLine:
     """Asked once for each circle on the page that the menu does not have."""
-    known: dict[str, CircleLine] = visit.frame.setdefault(
-        "seats", {each["name"]: each for each in visit.frame["circles"]}
-    )
+    menu = {each["name"]: each for each in visit.frame["circles"]}
+    known: dict[str, CircleLine] = visit.frame.setdefault("seats", menu)
     if circle not in known:
         known[circle] = await visit.ask(GetCircleLine, circle=circle)
     return known[circle]
