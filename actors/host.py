@@ -25,6 +25,7 @@ from actors.queries.service import Queries
 from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
 from actors.runtime.clock import Clock, SteadyClock, system_clock
 from actors.runtime.clock_watch import ClockWatch
+from actors.runtime.disk_watch import DiskWatch
 from actors.runtime.partitions import RENEW_S, Partitions
 from actors.runtime.service import serve
 from actors.runtime.supervise import repeat
@@ -38,7 +39,7 @@ from actors.services.probe import Probe
 from actors.services.prompts import Prompts
 from actors.services.rooms import Rooms, RoomSettings
 from actors.store import vacuum
-from actors.store.database import Database
+from actors.store.database import Database, Disk
 from actors.verifier import actor as verifying
 from actors.verifier.actor import Verifier
 from actors.verifier.keyring import Keyring
@@ -78,13 +79,16 @@ async def run_host(
     rooms: RoomSettings | None = None,
     replicas: int = 1,
     public_url: str | None = None,
+    keeps_reserve: bool = False,
+    database_folder: Path | None = None,
 ) -> AsyncIterator[Host]:
     """Serve a migrated database for the length of the block. On leaving it, hand the partitions over and finish up."""
     async with AsyncExitStack() as stack:
-        writes = await stack.enter_async_context(Database.open(database_url, WRITE_CONNECTIONS))
-        reads = await stack.enter_async_context(Database.open(database_url, READ_CONNECTIONS))
-        switches = await stack.enter_async_context(Database.open(database_url, SWITCH_CONNECTIONS, kept=True))
-        snapshots = await stack.enter_async_context(Database.open(database_url, verifying.CONNECTIONS))
+        disk = Disk()
+        writes = await stack.enter_async_context(Database.open(database_url, WRITE_CONNECTIONS, disk))
+        reads = await stack.enter_async_context(Database.open(database_url, READ_CONNECTIONS, disk))
+        switches = await stack.enter_async_context(Database.open(database_url, SWITCH_CONNECTIONS, disk, kept=True))
+        snapshots = await stack.enter_async_context(Database.open(database_url, verifying.CONNECTIONS, disk))
         workers = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(workers.cancel_scope.cancel)
 
@@ -134,6 +138,8 @@ async def run_host(
 
         chores = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(chores.cancel_scope.cancel)
+        if keeps_reserve:
+            await chores.start(DiskWatch(writes, bus, database_folder).run)
         chores.start_soon(repeat, "renewing leases", partitions.balance, RENEW_S)
         chores.start_soon(repeat, "writing audit rows", auditor.flush, FLUSH_S)
         chores.start_soon(repeat, "keeping time", partial(on_one_host, host.timers.tick), TICK_S)

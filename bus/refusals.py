@@ -67,6 +67,17 @@ def unavailable(what: str) -> Refusal:
     return Refusal(Code.UNAVAILABLE, f"{what} Nothing was done; try again in a few seconds.")
 
 
+def disk_full(*, may_be_done: bool = False, key: str | None = None) -> Refusal:
+    full, free = "The server's disk is full", "once its operator has freed some space"
+    if key:
+        message = f"{full}, so this is not confirmed. Repeat it with this key {free}."
+        return Refusal(Code.UNCONFIRMED, message, key=key, disk_full=True)
+    if may_be_done:
+        message = f"{full}, so this is not confirmed. Look whether it was done, and try again {free}."
+        return Refusal(Code.UNCONFIRMED, message, disk_full=True)
+    return Refusal(Code.UNAVAILABLE, f"{full}. Nothing was done; try again {free}.", disk_full=True)
+
+
 def nearest(wanted: str, known: Iterable[str]) -> str:
     """A sentence that offers the names most like a mistyped one, or else some that exist."""
     names = sorted(known)

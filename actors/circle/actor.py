@@ -39,7 +39,7 @@ from actors.runtime.announce import announce_entries, announce_pointers, pointer
 from actors.runtime.clock import Clock
 from actors.runtime.metrics import BATCH_SIZE, ENTRIES, RETRIES
 from actors.store import circles as store
-from actors.store.database import Away, Contended, Database, Rejected
+from actors.store.database import Away, Contended, Database, DiskFull, Rejected
 from actors.store.guardrails import load_meters
 from actors.store.passkeys import load_keychains
 from actors.store.statements import POINTERS_AT
@@ -129,8 +129,11 @@ class CircleActor:
 
     async def _commit_in_time(self, orders: Sequence[Order], refusal: Refusal | None) -> Outcome | None:
         while True:
+            self._db.disk.require_space()  # what is left of it is for stops
             try:
                 return await self._commit(orders, refusal)
+            except DiskFull:
+                raise
             except (Contended, Away) as error:
                 RETRIES.labels(type(error).__name__.lower()).inc()
                 if all(order.late(time.time()) for order in orders):

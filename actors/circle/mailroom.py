@@ -13,10 +13,11 @@ from nats.aio.msg import Msg
 from actors.circle.actor import CircleActor
 from actors.rules.model.receipts import Key, Order
 from actors.runtime.metrics import ACTORS
+from actors.store.database import DiskFull
 from bus import limits
 from bus.access.identity import SYSTEM, UUID
 from bus.contract.base import Command, Envelope, encode_reply
-from bus.refusals import Code, Refusal
+from bus.refusals import Code, Refusal, disk_full
 from bus.system.logs import log_bug
 from bus.transport.connection import Connection
 from bus.wire import dumps
@@ -31,6 +32,7 @@ class Letter:
     order: Order
     reply: str
     ack: str
+    key: str | None  # as its sender gave it
 
 
 @dataclass(slots=True)
@@ -82,7 +84,7 @@ class Mailroom:
             return None
         key = Key.of(envelope.principal.id if envelope.principal else SYSTEM, envelope.key, command)
         order = Order(envelope.id, envelope.principal, command, key, envelope.deadline)
-        return Letter(order, envelope.reply, message.reply)
+        return Letter(order, envelope.reply, message.reply, envelope.key)
 
     async def _serve(self, circle: str, mailbox: Mailbox) -> None:
         with ACTORS.track_inprogress():
@@ -96,7 +98,12 @@ class Mailroom:
         del self._mailboxes[circle]
 
     async def _answer(self, actor: CircleActor, letters: list[Letter]) -> None:
-        replies = await actor.handle([letter.order for letter in letters])
+        try:
+            replies = await actor.handle([letter.order for letter in letters])
+        except DiskFull:  # no receipt makes this final, so it is `unconfirmed`: another copy may yet succeed
+            replies = {
+                each.order.id: {"refusal": disk_full(may_be_done=True, key=each.key).to_json()} for each in letters
+            }
         for letter in letters:
             # One connection keeps order: if the acknowledgement arrives, so did the pointers and the reply before it.
             if reply := replies.get(letter.order.id):

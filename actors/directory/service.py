@@ -77,6 +77,7 @@ class Directory:
             case FindFingerprint():
                 return KnownFingerprint(fingerprint=await self._db.value(FINGERPRINT_STARTING, request.hint))
             case CheckReady():
+                self._db.disk.require_space()
                 return Readiness(ready=bool(await self._db.value(PING)), now=stamp(self._clock()))
             case RedeemInvite():
                 async with self._db.transaction() as db:

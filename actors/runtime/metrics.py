@@ -14,5 +14,6 @@ BATCH_SIZE = Histogram(
     "agent_room_batch_commands", "Commands per transaction", buckets=(1, 2, 4, 8, 16, 32, 64, 128), registry=REGISTRY
 )
 DATABASE_UP = Gauge("agent_room_database_up", "1 if PostgreSQL answered this host just now", registry=REGISTRY)
+DISK_FULL = Gauge("agent_room_disk_full", "1 while the database's disk is full", registry=REGISTRY)
 QUEUED = Gauge("agent_room_queued_commands", "Commands in the stream; NaN if it did not answer", registry=REGISTRY)
 HAS_KEY = Gauge("agent_room_signing_key_present", "1 if this host's signing folder holds a key", registry=REGISTRY)

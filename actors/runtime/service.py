@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager
 import anyio
 from nats.aio.msg import Msg
 
-from actors.store.database import Away, Contended
+from actors.store.database import Away, Contended, DiskFull
 from bus import limits
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest, Envelope, Query, encode_reply
 from bus.contract.results import AnyResult
-from bus.refusals import Code, Refusal, internal, unavailable
+from bus.refusals import Code, Refusal, disk_full, internal, unavailable
+from bus.system.files import is_disk_full
 from bus.system.logs import log_bug
 from bus.transport import subjects
 from bus.transport.connection import Connection
@@ -57,11 +58,16 @@ async def _outcome(service: str, answer: Answer, data: bytes) -> AnyResult | Ref
         return refusal
     except Contended:
         return unavailable("The database is busy.")
-    except Away:
-        if not isinstance(request, Query) and envelope.principal:
+    except Away as away:
+        may_be_done = not isinstance(request, Query) and envelope.principal is not None
+        if isinstance(away, DiskFull):
+            return disk_full(may_be_done=may_be_done)
+        if may_be_done:
             return Refusal(Code.UNCONFIRMED, "The database went away. Look whether it was done, then try again.")
         return unavailable("The database is away.")
     except Exception as bug:  # noqa: BLE001 - this is the service's supervisor
+        if is_disk_full(bug):  # that of the signing folder
+            return disk_full(may_be_done=not isinstance(request, Query))
         log_bug(log, f"answering for the {service} service", bug)
         return internal()
 

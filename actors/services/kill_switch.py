@@ -12,6 +12,7 @@ from actors.rules.guards.quarantine import refuse_secrets
 from actors.rules.model.rights import effective
 from actors.runtime.announce import announce_change, ask_to_reread
 from actors.runtime.clock import Clock
+from actors.runtime.disk_watch import drawing_on_reserve
 from actors.runtime.service import signed_in
 from actors.store.database import Database, retry_if_contended
 from actors.store.guardrails import load_brakes
@@ -80,7 +81,9 @@ class KillSwitch:
 
     async def _stop(self, request: Stop, target: Target, by: Principal) -> Switched:
         row = target.level, target.id, target.name, target.tenant, target.identity
-        changed = await self._throw(STOP, *row, request.reason, by.id, request.message)
+        changed = await drawing_on_reserve(
+            self._db, lambda: self._throw(STOP, *row, request.reason, by.id, request.message)
+        )
         result = Switched(level=target.level, name=target.name, stopped=True, changed=changed)
         if target.tenant and target.identity:  # ends its open waits
             await ask_to_reread(self._bus, target.tenant, target.identity)

@@ -5,7 +5,7 @@ from contextlib import suppress
 import anyio
 from prometheus_client import generate_latest
 
-from actors.runtime.metrics import BROKEN, DATABASE_UP, HAS_KEY, QUEUED, REGISTRY
+from actors.runtime.metrics import BROKEN, DATABASE_UP, DISK_FULL, HAS_KEY, QUEUED, REGISTRY
 from actors.store.database import Database, StoreError
 from actors.store.statements import COUNT_FAULTS
 from actors.verifier.keyring import Keyring
@@ -26,6 +26,10 @@ class Probe:
         self._jetstream = bus.nats.jetstream()
         self._keyring = keyring
 
+    @property
+    def disk_is_full(self) -> bool:
+        return self._db.disk.full
+
     async def reaches_database(self) -> bool:
         with anyio.move_on_after(PROBE_S), suppress(StoreError):
             BROKEN.set(await self._db.value(COUNT_FAULTS))  # the verifier may be at work on another host
@@ -34,6 +38,7 @@ class Probe:
 
     async def metrics(self) -> str:
         DATABASE_UP.set(await self.reaches_database())
+        DISK_FULL.set(self.disk_is_full)
         QUEUED.set(await self._queued())
         HAS_KEY.set(self._keyring.file.exists())
         return generate_latest(REGISTRY).decode()

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import anyio
@@ -39,6 +40,10 @@ class Away(StoreError):
     """The database cannot be reached or did not answer. A write may or may not have happened."""
 
 
+class DiskFull(Away):
+    """The database's disk is full. PostgreSQL crashes if it cannot write WAL, so the outcome of a write is unknown."""
+
+
 class Contended(StoreError):
     """Someone else got there first. Nothing was written; look again and retry."""
 
@@ -68,6 +73,8 @@ def _translate(error: asyncpg.PostgresError) -> StoreError:
     state: str = getattr(error, "sqlstate", "")
     if state.startswith("40") or state == "55P03" or name in RACED:
         return Contended(name)
+    if state == "53100":
+        return DiskFull(name)
     if state[:2] in ("08", "25", "28", "3D", "53", "57", "58"):  # connection, session, resources, operator, system
         return Away(name)
     return Rejected(name)
@@ -79,6 +86,27 @@ async def retry_if_contended(transaction: Callable[[], Awaitable[T]]) -> T:
         with suppress(Contended):
             return await transaction()
     return await transaction()
+
+
+@dataclass(slots=True)
+class Disk:
+    """What the pools of one host know of the database's disk. Only `DiskWatch` finds that it has space again."""
+
+    full: bool = False
+
+    def require_space(self) -> None:
+        if self.full:
+            raise DiskFull
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """While the disk is full, that is also the reason why the database is away."""
+        try:
+            with translated():
+                yield
+        except Away as error:
+            self.full |= isinstance(error, DiskFull)
+            raise DiskFull(str(error)) if self.full else error from None
 
 
 class Sql:
@@ -109,9 +137,15 @@ class Sql:
 class Database(Sql):
     """A pool. Each statement run on it is a transaction of its own."""
 
+    def __init__(self, pool: Any, disk: Disk) -> None:
+        super().__init__(pool)
+        self.disk = disk
+
     @classmethod
     @asynccontextmanager
-    async def open(cls, url: str, connections: int, *, kept: bool = False) -> AsyncIterator[Self]:
+    async def open(
+        cls, url: str, connections: int, disk: Disk | None = None, *, kept: bool = False
+    ) -> AsyncIterator[Self]:
         """With `kept`, its connections stay open while idle, so that they are there when the database is busiest."""
         pool = await asyncpg.create_pool(
             url,
@@ -125,7 +159,7 @@ class Database(Sql):
             reset=_keep_session,
         )
         try:
-            yield cls(pool)
+            yield cls(pool, disk or Disk())
         finally:
             with anyio.move_on_after(2, shield=True):
                 await pool.close()
@@ -135,7 +169,7 @@ class Database(Sql):
     async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Sql]:
         """With `snapshot`, it only reads, and all its statements see the same moment."""
         options = {"isolation": "repeatable_read", "readonly": True} if snapshot else {}
-        with translated():
+        with self.disk.watched():
             async with self._connection.acquire(timeout=ACQUIRE_S) as connection:
                 try:
                     async with connection.transaction(**options):
@@ -145,9 +179,10 @@ class Database(Sql):
                     raise
 
     async def _fetch(self, sql: str, arguments: tuple[object, ...]) -> list[asyncpg.Record]:
-        async with self._connection.acquire(timeout=ACQUIRE_S) as connection:
-            records: list[asyncpg.Record] = await connection.fetch(sql, *arguments)
-            return records
+        with self.disk.watched():
+            async with self._connection.acquire(timeout=ACQUIRE_S) as connection:
+                records: list[asyncpg.Record] = await connection.fetch(sql, *arguments)
+                return records
 
 
 async def connect(url: str, settings: dict[str, str]) -> Any:

@@ -12,13 +12,14 @@ from actors.chain.verify import Broken
 from actors.runtime.announce import announce_change
 from actors.runtime.clock import Clock
 from actors.runtime.metrics import BROKEN
-from actors.store.database import Database, StoreError
+from actors.store.database import Database, DiskFull, StoreError
 from actors.store.statements import CIRCLES_TO_VERIFY, COUNT_FAULTS, VERIFICATION, VERIFICATION_FAILED, VERIFIED
 from actors.verifier.check import check
 from actors.verifier.keyring import Keyring
 from bus import limits
-from bus.refusals import Code, Refusal, internal, unavailable
+from bus.refusals import Code, Refusal, disk_full, internal, unavailable
 from bus.signing.checkpoints import Checkpoint
+from bus.system.files import is_disk_full
 from bus.system.logs import log_bug
 from bus.transport.connection import Connection
 
@@ -81,10 +82,15 @@ class Verifier:
                 run.outcome = await self._sign(circle, full)
             except Refusal as refusal:
                 run.outcome = refusal
+            except DiskFull:
+                run.outcome = disk_full()
             except StoreError:
                 run.outcome = unavailable("The database is away or busy.")
             except Exception as bug:  # noqa: BLE001 - this is the check's supervisor
-                log_bug(log, "verifying a circle", bug)
+                if is_disk_full(bug):  # that of the signing folder
+                    run.outcome = disk_full()
+                else:
+                    log_bug(log, "verifying a circle", bug)
         del self._running[circle, full]
         run.done.set()
 

@@ -1,5 +1,6 @@
 """Replacing a private file in one step, so that an interruption leaves either the old one or the new one."""
 
+import errno
 import os
 import shutil
 import sys
@@ -42,6 +43,10 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             windows.move_over(draft, path)
         else:
             draft.replace(path)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def make_private(path: Path) -> None:

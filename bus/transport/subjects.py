@@ -10,6 +10,7 @@ ALL_COMMANDS = "room.cmd.>"
 ALL_EVENTS = "room.event.>"
 ALL_CHANGES = "room.change.*"
 ALL_LOOKING = "room.looking.*.*"
+DISK_FULL = "room.broadcast.disk-full"
 ACCESS_CHANGED = "room.broadcast.access"
 
 

@@ -83,6 +83,9 @@ def send(request: Callable[[Json], R], arguments: Json) -> R:
     except Refusal as refusal:
         if refusal.code is not Code.UNCONFIRMED or "key" not in refusal.details:
             raise
+        if refusal.details.get("disk_full"):  # a second try would fare no better
+            message = "The server's disk is full, so this is not confirmed. Free some space there, and look at the log."
+            raise Refusal(refusal.code, message, **refusal.details) from None
         return _repeat(request, arguments, refusal.details["key"])
 
 

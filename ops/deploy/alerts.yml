@@ -32,6 +32,12 @@ groups:
         annotations:
           summary: A host gets no answer from PostgreSQL. Check the server, its disk and its connections.
 
+      - alert: AgentRoomDiskFull
+        expr: agent_room_disk_full == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The database's disk is full, so commands are refused. Free some space on it.
+
       - alert: AgentRoomPartitionsUnserved
         expr: sum(agent_room_partitions_held) < 16
         for: 1m

@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
 
 import nats.js.errors
 
 from actors.host import Host, run_host
-from actors.store.database import Away, Contended, StoreError
+from actors.store.database import Away, Contended, DiskFull, StoreError
 from actors.store.migrate import TooNew, migrate
 from bus.transport import topology
 from bus.transport.connection import BUS_ERRORS
@@ -31,7 +32,9 @@ NO_CLUSTER = 10074
 
 
 @asynccontextmanager
-async def actor_host(nats_url: str, database_url: str, settings: Settings, home: Home) -> AsyncIterator[Host]:
+async def actor_host(
+    nats_url: str, database_url: str, settings: Settings, home: Home, database_folder: Path | None = None
+) -> AsyncIterator[Host]:
     with starting(settings):
         unfinished_restore.require_none(settings.signing_in(home))
         await _migrate(database_url)
@@ -44,6 +47,8 @@ async def actor_host(nats_url: str, database_url: str, settings: Settings, home:
             rooms=settings.rooms,
             replicas=settings.replicas,
             public_url=settings.public_url,
+            keeps_reserve=True,
+            database_folder=database_folder,
         )
         with starting(settings):
             await topology.ensure_stream(bus.nats.jetstream(), settings.replicas)
@@ -78,6 +83,8 @@ async def _migrate(database_url: str) -> None:
 def _problem(error: BaseException, settings: Settings) -> Problem | None:
     if isinstance(error, Away) and str(error) == NO_TLS:
         return NotUp("PostgreSQL hangs up, or offers no TLS. Check it, and sslmode in AGENT_ROOM_DATABASE_URL.")
+    if isinstance(error, DiskFull):
+        return NotUp("The database's disk is full. Free some space on it.")
     if isinstance(error, StoreError):
         passing = isinstance(error, Away | Contended) and str(error) not in MISCONFIGURED
         return (NotUp if passing else Problem)(_no_database(str(error)))

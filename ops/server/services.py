@@ -12,7 +12,7 @@ from starlette.routing import BaseRoute
 
 from actors.directory.service import Directory
 from actors.host import Host
-from bus.refusals import unavailable
+from bus.refusals import disk_full, unavailable
 from bus.transport.connection import Connection
 from bus.wire import Json
 from ops.common import credentials
@@ -60,6 +60,8 @@ async def _host_ready(host: Host) -> Json:
     """Of this host itself: over the bus, any other could answer."""
     if not host.bus.connected:
         raise unavailable("This host has lost its message bus.")
+    if host.probe.disk_is_full:
+        raise disk_full()
     if not await host.probe.reaches_database():
         raise unavailable("The database is away.")
     return {"ready": True, "partitions": sorted(host.partitions.held)}

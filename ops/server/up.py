@@ -21,7 +21,7 @@ from ops.server.hosting import actor_host
 from ops.server.logs import start_logging
 from ops.server.open_files import raise_limit
 from ops.server.own_human import accept_if_signed_in
-from ops.server.private import private_servers
+from ops.server.private import Servers, private_servers
 from ops.server.private.server import PrivateServer
 from ops.server.settings import Settings, revealed
 from ops.server.tls import Tls, own_files
@@ -56,8 +56,7 @@ def up(home: Home, settings: Settings, *, install: bool, on_ready: Callable[[Rea
         listening(settings.host, settings.port) as listeners,
     ):
         urls = nats_url or own.nats_url or "", database_url or own.database_url or ""
-        watched: list[PrivateServer] = [server for server in (own.nats, own.postgres) if server]
-        anyio.run(_serve, home, settings, urls, listeners, watched, on_ready, backend_options={"use_uvloop": True})
+        anyio.run(_serve, home, settings, urls, listeners, own, on_ready, backend_options={"use_uvloop": True})
         for stop in STOP_SIGNALS:  # an impatient second Ctrl-C must not cut PostgreSQL's shutdown short
             signal.signal(stop, signal.SIG_IGN)
 
@@ -74,7 +73,7 @@ async def _serve(
     settings: Settings,
     urls: tuple[str, str],
     listeners: list[socket.socket],
-    watched: list[PrivateServer],
+    own: Servers,
     on_ready: Callable[[Ready], None],
 ) -> None:
     nats_url, database_url = urls
@@ -82,16 +81,16 @@ async def _serve(
     tls = Tls(tls_files) if tls_files else None  # here too, so that a wrong file is named before anything starts
     with anyio.open_signal_receiver(*STOP_SIGNALS) as signals:
         async with (
-            actor_host(nats_url, database_url, settings, home) as host,
+            actor_host(nats_url, database_url, settings, home, own.postgres.folder if own.postgres else None) as host,
             doors_process(nats_url, listeners, settings, tls_files),
         ):
             url, token = url_of(listeners[0]), await host.directory.found_server(settings.owner or login_name())
             name = await _sign_in(home, host.directory, url, token)
             await accept_if_signed_in(home, host, _saved(human_token, home), _saved(sensor_token, home))
-            own = tls.fingerprint if tls and tls.own_certificate else None
-            on_ready(Ready(url, token is not None, name, tls is not None, own))
+            fingerprint = tls.fingerprint if tls and tls.own_certificate else None
+            on_ready(Ready(url, token is not None, name, tls is not None, fingerprint))
             async with anyio.create_task_group() as tasks:
-                for server in watched:
+                for server in filter(None, (own.nats, own.postgres)):
                     tasks.start_soon(_keep_running, server)
                 await anext(signals)
                 tasks.cancel_scope.cancel()

@@ -5,12 +5,13 @@ SELECT coalesce(max(version), 0) FROM migrations
 SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema())
 
 -- name: catalog_tables
--- Those with the same schema and owner as `migrations`; none if the database holds no room.
+-- Those with the same schema and owner as `migrations`; none if the database holds no room. The reserve is unlogged.
 SELECT c.relname AS name, c.oid::regclass::text AS quoted, greatest(c.reltuples, 0)::bigint AS estimated_rows, ARRAY(
     SELECT attname::text FROM pg_attribute
     WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum) AS columns
 FROM pg_class c JOIN pg_class m USING (relnamespace, relowner)
-WHERE m.oid = to_regclass('migrations') AND c.oid <> m.oid AND c.relkind = 'r' ORDER BY c.relname
+WHERE m.oid = to_regclass('migrations') AND c.oid <> m.oid AND c.relkind = 'r' AND c.relpersistence = 'p'
+ORDER BY c.relname
 
 -- name: catalog_sequences
 SELECT sequencename AS name, last_value FROM pg_sequences WHERE schemaname = current_schema() ORDER BY 1

@@ -93,6 +93,8 @@ def _server(home: Home) -> list[Check]:
             Check("server", False, "not trusted" if isinstance(problem, Untrusted) else "unreachable", str(problem))
         ]
     except Refusal as refusal:
+        if refusal.details.get("disk_full"):
+            return [Check("server", False, "its disk is full", "free 60 MB on it; the room then goes on by itself")]
         return [Check("server", False, f"reachable, but not ready. {refusal.message}", "read the server's log")]
     checks = [Check("server", True, f"{url} is ready", ms=round((time.perf_counter() - started) * 1000, 1))]
     return [*checks, _clock(ready)]

@@ -1,6 +1,7 @@
 """The life of one private server: start, wait until it is ready, stop."""
 
 import os
+import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from ops.server.private.programs import Program
 
 START_TIMEOUT_S = 120  # PostgreSQL may have a crash to recover from
 LOG_LINES_SHOWN = 8
+START_BYTES = 1024 * 1024  # without space for its log, a server cannot say that it is ready
 # The user's environment holds secrets, and variables such as PGDATA that would redirect a server.
 ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
 
@@ -57,6 +59,8 @@ class PrivateServer(ABC):
         if self.running():
             return
         self.stop()
+        if shutil.disk_usage(data := self.folder.parent).free < START_BYTES:
+            raise Problem(f"{self.program.title} cannot start: the disk of {data} is full. Free some space on it.")
         try:
             self._launch()
             self._wait_until_ready()
