@@ -141,10 +141,15 @@ def id_range(prefix: str) -> tuple[str, str]:
 def read_receipts(rows: list[Json] | None) -> Receipts:
     receipts = Receipts()
     for row in rows or ():
-        key = Key(row["key"], row["digest"]) if row["key"] else None
+        key = Key(_hex(row["key"]), row["digest"] and _hex(row["digest"])) if row["key"] else None
         expires_at = datetime.fromisoformat(row["expires_at"])
         receipts.add(Receipt(row["command"], loads(row["reply"]), expires_at, key, tuple(row["seqs"])))
     return receipts
+
+
+def _hex(uuid: str) -> str:
+    """A key's hash and digest have 128 bits each, so their columns have the type uuid."""
+    return uuid.replace("-", "")
 
 
 def receipt_row(receipt: Receipt) -> Json:
@@ -191,7 +196,7 @@ def _chain_rows(batch: Batch) -> Json:
         held = getattr(fact, "quarantined", None)
         if content:
             row = {"seq": entry.seq, "salt": content.salt.hex(), "words": content.canonical.decode()}
-            row["terms"] = terms_of(text_of(content.words))
+            row["terms"] = "\n".join(terms_of(text_of(content.words)))
             rows["contents"].append(row | {"quarantined_at": entry.at} if held else row)
         if content and isinstance(fact, kinds.ArtifactPut):
             row = {"seq": entry.seq, "id": fact.artifact, "version": fact.version, "type": fact.type}

@@ -31,7 +31,7 @@ FROM circles c WHERE c.id = ANY ($1::uuid[]) ORDER BY c.name
 SELECT c.head, c.commits, brakes(c.tenant, $4, $5) AS brakes, last_braked(ARRAY[c.tenant, c.partner]) AS braked, (
     SELECT jsonb_agg(r) FROM (
         SELECT * FROM receipts WHERE command = ANY ($2::uuid[])
-        UNION ALL SELECT found.* FROM unnest($3::text[]) AS wanted (key),
+        UNION ALL SELECT found.* FROM unnest($3::uuid[]) AS wanted (key),
             LATERAL (SELECT * FROM receipts WHERE circle = $1 AND key = wanted.key LIMIT 1) found) r
 ) AS receipts
 FROM circles c WHERE c.id = $1

@@ -91,7 +91,7 @@ BEGIN
 
     INSERT INTO contents (circle, seq, salt, words, terms, quarantined_at)
     SELECT here, seq, decode(salt, 'hex'), words, terms, quarantined_at FROM jsonb_to_recordset(batch -> 'contents')
-        AS c (seq bigint, salt text, words text, terms text[], quarantined_at timestamptz);
+        AS c (seq bigint, salt text, words text, terms text, quarantined_at timestamptz);
 
     IF batch ? 'artifacts' THEN
         INSERT INTO artifacts (circle, seq, id, version, type, author, at, name, shown)
