@@ -1,6 +1,7 @@
 """A room with thousands of idle wakers and circles, beside one with none."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -15,14 +16,17 @@ from ops.bench.posts import post
 from ops.bench.stage import Stage, throwaway_room
 from ops.bench.timing import medians_ms
 
-CIRCLES, WAKERS_EACH = 1_000, 2
+CIRCLES, WAKERS_EACH = 1_000, 10
+SEEDERS = 4
 SETTLE_S, WATCH_S = 12, 20  # PostgreSQL counts an idle connection's transactions up to 10 s late
 
 
 async def measure(stage: Stage) -> list[Figure]:
     circles = 20 if stage.quick else CIRCLES
     with throwaway_room(quick=stage.quick) as empty, throwaway_room(quick=stage.quick) as full:
-        tokens = [token for number in range(circles) for token in full.circle(f"c{number}", WAKERS_EACH).values()]
+        with ThreadPoolExecutor(SEEDERS) as threads:
+            seated = threads.map(partial(full.circle, agents=WAKERS_EACH), (f"c{number}" for number in range(circles)))
+            tokens = [token for circle in seated for token in circle.values()]
         for number in range(circles):  # or the verifier's first pass would be counted against the wakers
             full.human.api(GetCheckpoint, circle=f"c{number}")
         async with AsyncExitStack() as stack:
@@ -44,7 +48,7 @@ async def measure(stage: Stage) -> list[Figure]:
         Figure("A post with no waker, p50", alone, "ms"),
         Figure(f"A post with {len(tokens):,} idle wakers and {circles:,} circles, p50", crowded, "ms"),
         Figure.at_most(1.3, "Crowded against empty", crowded / alone, "x"),
-        Figure.at_most(60, "The server's memory for each waker", each_kb, "KB"),
+        Figure.at_most(45, "The server's memory for each waker", each_kb, "KB"),
         Figure(f"Transactions in {WATCH_S} idle seconds, with no waker", quiet, "in all"),
         Figure(f"Transactions in {WATCH_S} idle seconds, with the wakers", busy, "in all"),
         Figure.at_most(0.05, "Transactions for each idle waker", (busy - quiet) / len(tokens), "each"),

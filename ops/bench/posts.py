@@ -1,18 +1,19 @@
 """Durable posts a second over MCP, beside a bare SDK echo tool and the peer."""
 
 import itertools
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, closing
 from functools import partial
 from statistics import median
 
 from actors.store.database import Database
 from actors.store.statements import DATABASE_BYTES
 from bus.contract.posts import Read
-from ops.bench.caller import LoadClient
+from ops.bench.caller import LoadClient, ScriptClient
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.peer import Hcom, hcom
 from ops.bench.stage import Stage, serving
-from ops.bench.timing import Step, load
+from ops.bench.timing import Run, Step, load, load_from_threads
 from ops.common.problem import Problem
 
 CLIENTS = 32
@@ -35,37 +36,62 @@ async def measure(stage: Stage) -> list[Figure]:
     head, stored = _head(stage), await _stored_bytes(stage)
     async with AsyncExitStack() as stack:
         echo_url, _ = stack.enter_context(serving("ops.bench.echo", env=stage.env))
-        sides = [await _clients(stack, url, tokens) for url in (echo_url, stage.human.url)]
+        sides: dict[str, Callable[[float], Awaitable[Run]]] = {
+            "echo": partial(load, await _clients(stack, echo_url, tokens)),
+            "room": partial(load, await _clients(stack, stage.human.url, tokens)),
+            "threads": partial(load_from_threads, _scripts(stack, stage.human.url, tokens)),
+        }
         if peer := await stack.enter_async_context(hcom(CLIENTS)):
-            sides.append([partial(_send, peer, *pair) for pair in itertools.pairwise([*peer.names, peer.names[0]])])
-        runs = [[await load(senders, seconds) for senders in sides] for _ in range(1 + rounds)]
-    if (posted := _head(stage) - head) != sum(len(run[1][1]) for run in runs):
+            sides["peer"] = partial(load, [partial(_send, peer, *pair) for pair in _neighbours(peer.names)])
+        runs = [{name: await run(seconds) for name, run in sides.items()} for _ in range(1 + rounds)]
+    if (posted := _head(stage) - head) != sum(len(run[side][1]) for run in runs for side in ("room", "threads")):
         raise Problem("The log does not hold exactly the posts that were confirmed. This is a bug; please report it.")
-    rates = [median(rate for rate, _ in side) for side in zip(*runs[1:], strict=True)]
-    times = [[each for _, taken in side for each in taken] for side in zip(*runs[1:], strict=True)]
+    growth_kb = (await _stored_bytes(stage) - stored) / posted / 1e3
+    return [*_compared(runs[1:]), Figure.at_most(1.5, "The database's growth for each post", growth_kb, "KB")]
+
+
+def _compared(runs: list[dict[str, Run]]) -> list[Figure]:
+    rate = {side: median(run[side][0] for run in runs) for side in runs[0]}
+    times = {side: [each for run in runs for each in run[side][1]] for side in runs[0]}
     figures = [
-        Figure(f"Bare SDK echo tool, {CLIENTS} clients", rates[0], "calls/s"),
-        Figure(f"Durable posts over MCP, {CLIENTS} clients", rates[1], "posts/s"),
-        Figure("Their p50", percentile_ms(times[1], 50), "ms"),
-        Figure("Their p99", p99 := percentile_ms(times[1], 99), "ms"),
-        Figure.at_least(0.35, "Posts against echo", rates[1] / rates[0], "x"),
-        Figure("The database's growth for each post", (await _stored_bytes(stage) - stored) / posted / 1e3, "KB"),
+        Figure(f"Bare SDK echo tool, {CLIENTS} clients", rate["echo"], "calls/s"),
+        Figure(f"Durable posts over MCP, {CLIENTS} clients", rate["room"], "posts/s"),
+        Figure("Their p50", percentile_ms(times["room"], 50), "ms"),
+        Figure("Their p99", p99 := percentile_ms(times["room"], 99), "ms"),
+        Figure.at_least(0.45, "Posts against echo", rate["room"] / rate["echo"], "x"),
+        Figure(f"Posts from {CLIENTS} threads of http.client", rate["threads"], "posts/s"),
     ]
-    if not peer:
+    if "peer" not in rate:
         return figures
     return [
         *figures,
-        Figure(f"hcom, {CLIENTS} senders, a process for each send", rates[2], "sends/s"),
-        Figure("Its p99", percentile_ms(times[2], 99), "ms"),
-        Figure.at_least(3, "Posts against hcom", rates[1] / rates[2], "x"),
-        Figure.at_most(0.2, "p99 against hcom's", p99 / percentile_ms(times[2], 99), "x"),
+        Figure(f"hcom, {CLIENTS} senders, a process for each send", rate["peer"], "sends/s"),
+        Figure("Its p99", peer_p99 := percentile_ms(times["peer"], 99), "ms"),
+        Figure.at_least(6, "Posts against hcom", rate["room"] / rate["peer"], "x"),
+        Figure.at_least(4, "Posts from threads against hcom", rate["threads"] / rate["peer"], "x"),
+        Figure.at_most(0.2, "p99 against hcom's", p99 / peer_p99, "x"),
     ]
 
 
 async def _clients(stack: AsyncExitStack, url: str, tokens: dict[str, str]) -> list[Step]:
-    callers = [await stack.enter_async_context(LoadClient.connect(url, token)) for token in tokens.values()]
-    first, *others = tokens
-    return [partial(post, caller, to) for caller, to in zip(callers, [*others, first], strict=True)]
+    return [
+        partial(post, await stack.enter_async_context(LoadClient.connect(url, tokens[sender])), to)
+        for sender, to in _neighbours(list(tokens))
+    ]
+
+
+def _scripts(stack: AsyncExitStack, url: str, tokens: dict[str, str]) -> list[Callable[[], None]]:
+    def post_from(script: ScriptClient, to: str) -> None:
+        script.call("room_post", kind="note", body=body(), to=[to])
+
+    return [
+        partial(post_from, stack.enter_context(closing(ScriptClient(url, tokens[sender]))), to)
+        for sender, to in _neighbours(list(tokens))
+    ]
+
+
+def _neighbours(names: list[str]) -> Iterable[tuple[str, str]]:
+    return itertools.pairwise([*names, names[0]])
 
 
 async def _send(peer: Hcom, sender: str, to: str) -> bool:

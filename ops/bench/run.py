@@ -1,6 +1,5 @@
 """Running the measures, one after the other, on one throwaway room."""
 
-import resource
 from collections.abc import Awaitable, Callable
 
 import anyio
@@ -27,6 +26,7 @@ from ops.bench import (
 from ops.bench.figure import Figure
 from ops.bench.stage import Stage, throwaway_room
 from ops.common.problem import Problem
+from ops.server.open_files import raise_limit
 
 MEASURES: dict[str, Callable[[Stage], Awaitable[list[Figure]]]] = {
     "posts": posts.measure,
@@ -48,7 +48,6 @@ MEASURES: dict[str, Callable[[Stage], Awaitable[list[Figure]]]] = {
     "digest": digest.measure,
     "soak": soak.measure,
 }
-OPEN_FILES = 10_000
 SLOW = ("crowd", "long", "digest", "soak")  # minutes each, so only when they are named
 
 
@@ -56,8 +55,7 @@ def run_bench(only: list[str], quick: bool, on_progress: Callable[[str], None]) 
     for name in set(only) - set(MEASURES):
         raise Problem(f"There is no measure {name}. {nearest(name, MEASURES)}")
     figures = []
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, OPEN_FILES), most_files))
+    raise_limit()
     on_progress("Starting a throwaway room")
     with throwaway_room(quick=quick) as stage:
         for name in dict.fromkeys(only or [name for name in MEASURES if name not in SLOW]):

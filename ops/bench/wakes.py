@@ -43,7 +43,7 @@ async def measure(stage: Stage) -> list[Figure]:
     ]
     if theirs:
         figures.append(Figure("hcom's send to its listener's line, p50", peer_ms := percentile_ms(theirs, 50), "ms"))
-        figures.append(Figure.at_most(1, "Wake against hcom's", wake_ms / peer_ms, "x"))
+        figures.append(Figure.at_most(0.75, "Wake against hcom's", wake_ms / peer_ms, "x"))
     return figures
 
 
