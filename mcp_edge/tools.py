@@ -72,28 +72,29 @@ class Tools:
             version=version("agent-room"),
             instructions=INSTRUCTIONS,
             on_list_tools=self._list,
-            on_call_tool=self._call,
             get_tool_input_schema=lambda _: None,  # it is for `x-mcp-header` arguments, and no tool has one
         )
+        server.add_request_handler("tools/call", mcp.CallToolRequestParams, self._call)
         server.middleware.clear()  # tracing: it is slow even when off, and its spans could quote arguments
         return server
 
     async def _list(self, _: ServerRequestContext[Any], __: mcp.PaginatedRequestParams | None) -> mcp.ListToolsResult:
         return mcp.ListToolsResult(tools=self._listing)
 
-    async def _call(self, context: ServerRequestContext[Any], call: mcp.CallToolRequestParams) -> mcp.CallToolResult:
+    async def _call(self, context: ServerRequestContext[Any], call: mcp.CallToolRequestParams) -> Json:
+        """The result is in its wire form. The SDK checks it, so a model of it would only be built to be taken apart."""
         assert context.request is not None
         if call.name not in TOOLS:
             raise MCPError(mcp.INVALID_PARAMS, f"There is no such tool. {nearest(call.name[:64], TOOLS)}")
         try:
             result = await self._run(context.request, call.name, call.arguments or {})
         except Refusal as refusal:
-            return mcp.CallToolResult(content=[_text(refusal.to_json())], is_error=True)
+            return _result(refusal.to_json(), failed=True)
         except Exception as bug:  # noqa: BLE001 - the SDK would log the message, which may quote the arguments
             log_bug(log, "running a tool", bug)
             failure = Refusal(Code.INTERNAL, "The server hit a bug. Tell its operator; the log has the place.")
-            return mcp.CallToolResult(content=[_text(failure.to_json())], is_error=True)
-        return mcp.CallToolResult(content=[_text(result)], structured_content=result)
+            return _result(failure.to_json(), failed=True)
+        return _result(result, failed=False) | {"structuredContent": result}
 
     async def _run(self, http: HttpRequest, name: str, arguments: Json) -> AnyResult:
         request = TOOLS[name].parse(arguments)
@@ -137,5 +138,5 @@ def _with_notes_that_fit(claim: ClaimedTask) -> ClaimedTask:
     return claim
 
 
-def _text(value: AnyResult) -> mcp.TextContent:
-    return mcp.TextContent(type="text", text=dumps(value).decode())
+def _result(value: AnyResult, *, failed: bool) -> Json:
+    return {"content": [{"type": "text", "text": dumps(value).decode()}], "isError": failed, "resultType": "complete"}

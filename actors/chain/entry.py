@@ -25,6 +25,11 @@ def hash_of(value: Json) -> str:
     return sha256(rfc8785.dumps(value))
 
 
+def _canonical(value: Json) -> bytes:
+    """With ASCII keys, small integers and no floats, sorted JSON is RFC 8785. Verifying uses the real thing."""
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER)
+
+
 @dataclass(frozen=True, slots=True)
 class Content:
     """An entry's words. The salt is erased with them, so that their hash cannot confirm a guess afterwards."""
@@ -36,7 +41,7 @@ class Content:
     @classmethod
     def of(cls, words: Words, salt: bytes) -> Self:
         plain = words.model_dump(mode="json")
-        return cls(plain, rfc8785.dumps(plain), salt)
+        return cls(plain, _canonical(plain), salt)
 
     @property
     def hash(self) -> str:
@@ -60,8 +65,7 @@ class Entry:
         return cls(entry["circle"], entry["seq"], at, entry["actor"], fact, entry["content"], entry["prev"])
 
     def canonical(self) -> bytes:
-        """With ASCII keys, small integers and no floats, sorted JSON is RFC 8785. Verifying uses the real thing."""
-        return orjson.dumps(
+        return _canonical(
             {
                 "v": FORMAT,
                 "circle": self.circle,
@@ -72,8 +76,7 @@ class Entry:
                 "data": self.fact.model_dump(mode="json", exclude_none=True),
                 "content": self.content,
                 "prev": self.prev,
-            },
-            option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER,
+            }
         )
 
 

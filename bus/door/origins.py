@@ -18,9 +18,10 @@ def require_same_origin(request: HTTPConnection) -> None:
 
 def require_own_origin(request: HTTPConnection) -> None:
     """A site that points its own DNS name at the room has the same origin too, but no certificate for that name."""
+    if (origin := request.headers.get("origin")) is None:
+        return
     require_same_origin(request)
-    origin = request.headers.get("origin")
-    if origin is not None and request.scope["scheme"] not in ("https", "wss") and not _needs_no_dns(origin):
+    if request.scope["scheme"] not in ("https", "wss") and not _needs_no_dns(origin):
         raise Refusal(Code.FORBIDDEN, FOREIGN)
 
 

@@ -3,7 +3,7 @@
 import re
 
 # An escaped backslash and a whole pair are matched too, so that the search passes over them.
-ESCAPE = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 
 def without_halves(json: bytes) -> bytes:

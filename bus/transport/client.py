@@ -63,25 +63,21 @@ async def send(
     bus: Connection, circle: str, command: Command[R], principal: Principal | None, patience_s: float | None = None
 ) -> R:
     """Publish a command until its actor replies or its deadline passes. Receipts make the copies harmless."""
-    key = command.key or secrets.token_urlsafe(12)
+    key = command.key or secrets.token_hex(12)
     patience_s = patience_s or limits.COMMAND_DEADLINE_S
     deadline, give_up_s = time.time() + patience_s, time.monotonic() + patience_s
     flight = _Flight()
-    with bus.reply_subject(flight.on_reply) as reply, bus.reply_subject(flight.on_stream_ack) as ack:
+    with bus.reply_subject(flight.hear) as reply:
         payload = dumps(Envelope(command.op, command.arguments(), principal, str(uuid.uuid4()), key, deadline, reply))
-        while (left_s := give_up_s - time.monotonic()) > 0:
-            if bus.connected:
+        while flight.reply is None and (left_s := give_up_s - time.monotonic()) > 0:
+            flight.bounced = False
+            if connected := bus.connected:
                 flight.copies += 1
-                await bus.publish(subjects.command(circle), payload, ack)
-            await flight.wait(min(left_s, limits.REPUBLISH_S if bus.connected else RETRY_S))
-            if flight.reply is not None:
-                return cast(R, result_of(flight.reply))
-            if flight.circle_full and not flight.copies:
-                if bus.clustered:  # each replica finds the circle full for itself, so another may have taken a copy
-                    message = "This circle has too many commands queued; it may still be done. Repeat it with this key."
-                    raise Refusal(Code.UNCONFIRMED, message, key=key)
-                raise unavailable("This circle has too many commands queued.")
-            if flight.bounced:
+                await bus.publish(subjects.command(circle), payload, reply)
+            await flight.wait(min(left_s, limits.REPUBLISH_S if connected else RETRY_S))
+            if flight.bounced and flight.reply is None:
+                if flight.circle_full and not flight.copies:
+                    raise _circle_full(bus, key)
                 await asyncio.sleep(RETRY_S)
     if flight.reply is not None:
         return cast(R, result_of(flight.reply))
@@ -90,37 +86,48 @@ async def send(
     raise Refusal(Code.UNCONFIRMED, "No answer came in time; it may have been done. Repeat it with this key.", key=key)
 
 
+def _circle_full(bus: Connection, key: str) -> Refusal:
+    if bus.clustered:  # each replica finds the circle full for itself, so another may have taken a copy
+        message = "This circle has too many commands queued; it may still be done. Repeat it with this key."
+        return Refusal(Code.UNCONFIRMED, message, key=key)
+    return unavailable("This circle has too many commands queued.")
+
+
 class _Flight:
-    """What is known so far about one command's copies."""
+    """What is known so far about one command's copies. The stream and the actor answer on the same subject."""
 
     def __init__(self) -> None:
         self.copies = 0  # those that the stream took, or may have taken
+        self.bounced = False
         self.circle_full = False
         self.reply: Json | None = None
-        self._news = asyncio.Event()
-
-    @property
-    def bounced(self) -> bool:
-        return self._news.is_set() and self.reply is None
+        self._news: asyncio.Future[None] | None = None
 
     async def wait(self, timeout_s: float) -> None:
-        if self.reply is None:
-            self._news.clear()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(timeout_s):
-                    await self._news.wait()
+        """Until a reply or a bounce. Every command waits here, and a bare future is the cheapest way to wait."""
+        if self.reply is None and not self.bounced:
+            loop = asyncio.get_running_loop()
+            self._news, timer = loop.create_future(), loop.call_later(timeout_s, self._stop_waiting)
+            try:
+                await self._news
+            finally:
+                timer.cancel()
 
-    def on_reply(self, message: Msg) -> None:
-        self.reply = self.reply or loads(message.data)
-        self._news.set()
-
-    def on_stream_ack(self, message: Msg) -> None:
+    def hear(self, message: Msg) -> None:
         if nobody_listens(message):
             self._bounce()
-        elif loads(message.data).get("error", {}).get("err_code") == CIRCLE_FULL:
+        elif "result" in (answer := loads(message.data)) or "refusal" in answer:
+            self.reply = self.reply or answer
+            self._stop_waiting()
+        elif "error" in answer and answer["error"].get("err_code") == CIRCLE_FULL:
             self.circle_full = True
             self._bounce()
 
     def _bounce(self) -> None:
         self.copies -= 1
-        self._news.set()
+        self.bounced = True
+        self._stop_waiting()
+
+    def _stop_waiting(self) -> None:
+        if self._news and not self._news.done():
+            self._news.set_result(None)

@@ -119,7 +119,8 @@ class Lookup:
         elif type(fact) is RoleUnassigned and entry.actor not in (SYSTEM, fact.identity):
             self.unseated.add((fact.identity, fact.role))
         if link.content:
-            self.stored[entry.seq] = Stored(getattr(fact, "task", None), bool(getattr(fact, "quarantined", None)))
+            fields = vars(fact)
+            self.stored[entry.seq] = Stored(fields.get("task"), bool(fields.get("quarantined")))
             if not self.quarantined(entry.seq):
                 self.words[entry.seq] = link.content.words
             if isinstance(fact, ArtifactPut):
