@@ -14,7 +14,7 @@ from bus.access.identity import Right
 from bus.contract.reservations import EndReservations, OwnReservation, OwnReservations, ReleasedGlobs, Reserve
 from bus.contract.tasks import State
 from bus.refusals import Code, Refusal
-from bus.repos.globs import Matcher
+from bus.repos.globs import Matcher, wildcard_cost
 from bus.wire import stamp
 
 
@@ -56,7 +56,21 @@ def _take(turn: Turn, cmd: Reserve) -> None:
         raise Refusal(Code.BLOCKED, f"You may hold {limits.GLOBS} globs here. Release some, or use wider ones.")
     if _count(_live(turn)) + len(cmd.paths) > limits.RESERVED_GLOBS:
         raise Refusal(Code.BLOCKED, f"This circle has {limits.RESERVED_GLOBS} globs reserved. Try again later.")
+    _require_affordable(turn, cmd.paths)
     turn.record(kinds.PathsReserved(shared=cmd.shared, lasts_s=cmd.lasts_s, claim=claim), Paths(paths=cmd.paths))
+
+
+def _require_affordable(turn: Turn, paths: Sequence[str]) -> None:
+    """Every later reservation and check is compared with these, while the host does nothing else."""
+    if not (added := wildcard_cost(paths)):
+        return
+    advice = "Nothing was reserved. Give plain paths or whole folders, as in src/**"
+    if added + _cost(_held_by(turn, turn.actor)) > limits.OWN_WILDCARD_COST:
+        message = "Together, your globs here would have too many wildcards, braces and brackets."
+        raise Refusal(Code.BLOCKED, f"{message} {advice}, or release some.")
+    if added + _cost(_live(turn)) > limits.CIRCLE_WILDCARD_COST:
+        message = "Together, this circle's globs would have too many wildcards, braces and brackets."
+        raise Refusal(Code.BLOCKED, f"{message} {advice}.")
 
 
 def _renew(turn: Turn, cmd: Reserve) -> None:
@@ -160,3 +174,7 @@ def _held_by(turn: Turn, holder: str) -> list[Reservation]:
 
 def _count(reservations: Iterable[Reservation]) -> int:
     return sum(len(each.paths) for each in reservations)
+
+
+def _cost(reservations: Iterable[Reservation]) -> int:
+    return wildcard_cost(glob for each in reservations for glob in each.paths)

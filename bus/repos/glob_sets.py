@@ -80,6 +80,7 @@ def _name(name: Name | None) -> str:
     return "(?:.*/)?" if name is None else "".join(map(_char, name)) + "/"
 
 
+@lru_cache(maxsize=CACHED_GLOBS)
 def _char(char: str | OneOf | None) -> str:
     if isinstance(char, str):
         return str(re2.escape(char))

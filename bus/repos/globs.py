@@ -32,14 +32,26 @@ def normal(typed: str) -> str:
 
 def _require_cheap(glob: str) -> None:
     """Others' requests are compared with this glob, so its author is the one to refuse if that is costly."""
+    if glob.count("/") > limits.GLOB_FOLDERS:
+        raise ValueError(f"is over {limits.GLOB_FOLDERS} folders deep. Reserve a folder further up, as in src/**")
     readings = readings_of(glob)
     chars = (char for reading in readings for name in reading for char in name or ())
     if any(isinstance(char, OneOf) and len(char.ranges) > limits.GLOB_BRACKET_CHARS for char in chars):
         raise ValueError(
             f"has over {limits.GLOB_BRACKET_CHARS} characters between brackets. Use a range such as [a-z], or ?"
         )
-    if sum(_cost(char) for reading in readings for name in reading for char in name or [None]) > limits.GLOB_COST:
+    if _whole_cost(glob) > limits.GLOB_COST:
         raise ValueError("has too many wildcards, braces and brackets for its length. Give several simpler paths")
+
+
+def wildcard_cost(globs: Iterable[str]) -> int:
+    """What comparing these costs beyond their length. A plain path or a whole folder costs nothing."""
+    return sum(max(_whole_cost(glob) - len(glob), 0) for glob in globs if SPECIAL.search(glob.removesuffix("/**")))
+
+
+@lru_cache(maxsize=CACHED_GLOBS)
+def _whole_cost(glob: str) -> int:
+    return sum(_cost(char) for reading in readings_of(glob) for name in reading for char in name or [None])
 
 
 def _cost(char: str | OneOf | None) -> int:

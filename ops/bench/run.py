@@ -18,6 +18,7 @@ from ops.bench import (
     pages,
     posts,
     prompts,
+    queue,
     scan,
     soak,
     start,
@@ -44,11 +45,12 @@ MEASURES: dict[str, Callable[[Stage], Awaitable[list[Figure]]]] = {
     "flood": circles.flood,
     "failover": circles.failover,
     "crowd": crowd.measure,
+    "queue": queue.measure,
     "long": long_log.measure,
     "digest": digest.measure,
     "soak": soak.measure,
 }
-SLOW = ("crowd", "long", "digest", "soak")  # minutes each, so only when they are named
+SLOW = ("crowd", "queue", "long", "digest", "soak")  # minutes each, so only when they are named
 
 
 def run_bench(only: list[str], quick: bool, on_progress: Callable[[str], None]) -> list[Figure]:

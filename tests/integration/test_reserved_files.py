@@ -3,9 +3,11 @@
 import pytest
 
 from bus import limits
+from bus.repos.globs import wildcard_cost
 from tests.room import refused
 
 LETTERS = "".join(map(chr, range(0x4E00, 0x4E00 + 150)))
+COSTLY = f"*[{LETTERS[:40]}]*/**/*.e{{}}/x"
 
 
 async def fill(room, glob):
@@ -46,5 +48,19 @@ async def test_the_globs_of_real_projects_are_not_too_costly(team):
 
 @pytest.mark.parametrize("mine", ["src/shop/checkout/part{}.py", "docs/shop/checkout/part{}/"])
 async def test_a_plain_reservation_is_granted_beside_the_costliest_globs_that_are_allowed(team, mine):
-    await team.other.reserve(paths=[f"*[{LETTERS[:40]}]*/**/*.e{number}/x" for number in range(limits.GLOBS)])
+    allowed = limits.OWN_WILDCARD_COST // wildcard_cost([COSTLY.format(10)])
+    await team.other.reserve(paths=[COSTLY.format(number) for number in range(allowed)])
     assert await team.worker.reserve(paths=[mine.format(number) for number in range(limits.GLOBS)])
+
+
+async def test_costly_globs_are_bounded_in_sum_and_leave_room_for_plain_paths(team, monkeypatch):
+    globs = [COSTLY.format(number) for number in range(10, 10 + limits.GLOBS)]
+    with refused("blocked", "your globs here would have too many wildcards"):
+        await team.worker.reserve(paths=globs)
+    await team.worker.reserve(paths=globs[:3], shared=True)
+    monkeypatch.setattr("bus.limits.CIRCLE_WILDCARD_COST", wildcard_cost(globs[:2]))  # as if stored before the bound
+    with refused("blocked", "this circle's globs would have too many wildcards"):
+        await team.other.reserve(paths=["docs/*.md"])
+    assert await team.other.reserve(paths=["README.md", "docs/**"])
+    assert await team.worker.reserve(action="renew")
+    assert (await team.worker.reserve(action="release", paths=globs[:1]))["released"] == 1

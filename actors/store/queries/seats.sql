@@ -16,13 +16,7 @@ WHERE i.id = $1 ORDER BY 2
 SELECT busy_circles($1) UNION SELECT circle FROM inbox WHERE identity = $1 UNION SELECT unnest(some_circles($1, 2))
 
 -- name: menu_circles
--- Of a human who has many: the first $3 named ones, the first $3 rooms that have an agent, and those shared with her tenant.
-(SELECT id FROM (SELECT id FROM circles WHERE tenant = $2 AND NOT found AND NOT archived ORDER BY name OFFSET 0) named
-    WHERE is_seated($1, id) LIMIT $3)
-UNION ALL (SELECT id FROM (SELECT id FROM circles WHERE tenant = $2 AND found AND NOT closed AND NOT archived ORDER BY name OFFSET 0) room
-    WHERE is_seated($1, id) AND (SELECT true FROM members m WHERE circle = room.id
-        AND (SELECT kind FROM identities WHERE id = m.identity) = 'agent' LIMIT 1) LIMIT $3)
-UNION ALL (SELECT id FROM circles WHERE partner = $2 AND NOT archived AND is_seated($1, id) ORDER BY name LIMIT $3)
+SELECT unnest(menu_circles($1, $2, $3))
 
 -- name: some_circles
 SELECT unnest(some_circles($1, $2))

@@ -8,7 +8,7 @@ SELECT * FROM (
     LEFT JOIN tenants partner ON partner.id = c.partner LEFT JOIN share_offers o ON o.circle = c.id
     WHERE me.id = $1 AND c.id = ANY (ARRAY(
         SELECT id FROM circles WHERE partner IS NOT NULL AND $1 IN (tenant, partner)
-        UNION SELECT circle FROM share_offers s JOIN circles c ON c.id = s.circle
+        UNION SELECT circle FROM share_offers s, LATERAL (SELECT tenant, partner FROM circles WHERE id = s.circle OFFSET 0) c
         WHERE c.tenant = $1 OR (c.partner IS NULL AND s.partner = me.name AND s.offered_at >= me.created_at)))) found
 WHERE $2::text IS NULL OR $2 IN (circle, id::text) ORDER BY circle LIMIT $3
 

@@ -5,8 +5,9 @@ BEGIN
     RETURN EXISTS (SELECT FROM members WHERE circle = here AND identity = who);
 END $$;
 
--- Any of its circles, up to this many.
-CREATE OR REPLACE FUNCTION some_circles(who uuid, most integer) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+-- Any of its circles, up to this many. A bitmap scan would read them all first.
+CREATE OR REPLACE FUNCTION some_circles(who uuid, most integer) RETURNS uuid[] LANGUAGE plpgsql STABLE
+SET enable_bitmapscan = off AS $$
 BEGIN
     RETURN ARRAY(SELECT circle FROM members WHERE identity = who LIMIT most);
 END $$;
@@ -57,7 +58,7 @@ END $$;
 -- The names of the first circles that two identities of a tenant are both in. If each has over `few`, the tenant's
 -- circles are walked in order of name, which soon finds enough.
 CREATE OR REPLACE FUNCTION circles_in_common(one uuid, other uuid, home uuid, few integer, most integer)
-RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+RETURNS text[] LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 DECLARE
     among uuid[] := some_circles(one, few + 1);
 BEGIN
@@ -66,12 +67,27 @@ BEGIN
     END IF;
     IF cardinality(among) > few THEN
         among := ARRAY(SELECT id FROM circles WHERE partner = home) || ARRAY(
-            SELECT id FROM (SELECT id FROM circles WHERE tenant = home ORDER BY name OFFSET 0) by_name
-            WHERE is_seated(one, id) AND is_seated(other, id) LIMIT most);
+            SELECT id FROM circles WHERE tenant = home AND is_seated(one, id) AND is_seated(other, id) ORDER BY name LIMIT most);
     END IF;
     RETURN ARRAY(
         SELECT (SELECT known_as(c, home) FROM circles c WHERE id = here) FROM unnest(among) AS here
         WHERE is_seated(one, here) AND is_seated(other, here) ORDER BY 1 LIMIT most);
+END $$;
+
+-- For a human who has many: the first named ones, the first rooms that have an agent, and the first that are shared with
+-- her tenant. The indexes give them in order, where a sort would read them all.
+CREATE OR REPLACE FUNCTION menu_circles(who uuid, home uuid, most integer) RETURNS uuid[] LANGUAGE plpgsql STABLE
+SET enable_sort = off AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT id FROM circles c WHERE tenant = home AND NOT c.found AND NOT archived AND is_seated(who, id) ORDER BY name LIMIT most)
+    || ARRAY(
+        SELECT id FROM circles c WHERE tenant = home AND c.found AND NOT closed AND NOT archived AND is_seated(who, id)
+            AND (SELECT true FROM members m WHERE circle = c.id AND (SELECT kind FROM identities WHERE id = m.identity) = 'agent' LIMIT 1)
+        ORDER BY name LIMIT most)
+    || ARRAY(
+        SELECT id FROM (SELECT id, name FROM circles WHERE partner = home AND NOT archived OFFSET 0) shared
+        WHERE is_seated(who, id) ORDER BY name LIMIT most);
 END $$;
 
 CREATE OR REPLACE FUNCTION note_if_unled(here uuid) RETURNS void LANGUAGE plpgsql AS $$
