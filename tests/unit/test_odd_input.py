@@ -23,7 +23,7 @@ def test_globs_that_are_slow_to_compare_are_refused_and_plain_ones_still_pass(sc
     def knotty(letter):
         return [f"*/{{a,b}}{{c,d}}{{e,f}}{{g,h}}*{letter}{number}" for number in range(limits.GLOBS)]
 
-    scene.bob.reserve(paths=knotty("x"))
+    scene.bob.reserve(paths=knotty("x")[:15])
     with refused("blocked", "fewer or plainer"):
         scene.eve.reserve(paths=knotty("y"))
     assert scene.eve.reserve(paths=[f"src/{number}.py" for number in range(limits.GLOBS)])["reservations"]
