@@ -26,7 +26,7 @@ from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
 from actors.runtime.clock import Clock, SteadyClock, system_clock
 from actors.runtime.clock_watch import ClockWatch
 from actors.runtime.disk_watch import DiskWatch
-from actors.runtime.partitions import RENEW_S, Partitions
+from actors.runtime.partitions import HOUSEKEEPING, RENEW_S, Partitions
 from actors.runtime.service import serve
 from actors.runtime.supervise import repeat
 from actors.services.audit import FLUSH_S, Auditor
@@ -88,24 +88,23 @@ async def run_host(
         writes = await stack.enter_async_context(Database.open(database_url, WRITE_CONNECTIONS, disk))
         reads = await stack.enter_async_context(Database.open(database_url, READ_CONNECTIONS, disk))
         switches = await stack.enter_async_context(Database.open(database_url, SWITCH_CONNECTIONS, disk, kept=True))
-        snapshots = await stack.enter_async_context(Database.open(database_url, verifying.CONNECTIONS, disk))
+        checks = await stack.enter_async_context(Database.open(database_url, verifying.CONNECTIONS, disk))
         workers = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(workers.cancel_scope.cancel)
 
         mailroom = Mailroom(bus, workers, lambda circle: CircleActor(circle, writes, bus, clock, quotas))
         partitions = Partitions(bus, workers, mailroom.accept, replicas)
         usual = writes, bus, clock
-        notary = Notary(*usual, verifier := Verifier(snapshots, *usual, Keyring(signing_folder), workers))
+        notary = Notary(*usual, verifier := Verifier(checks, bus, clock, partitions, Keyring(signing_folder), workers))
         await notary.make_first_key()
         probe = Probe(reads, bus, verifier.keyring)
-        watch = ClockWatch(writes, clock, steady)
-        timers, sweeps = Timers(writes, bus, watch), Sweeper(writes, bus, watch)
+        watch = ClockWatch(writes, clock, steady, partitions)
+        timers, sweeps = Timers(writes, bus, watch, partitions), Sweeper(writes, bus, watch, partitions)
         directory = Directory(*usual, verifier.keyring.forget, public_url)
         courier = Courier(*usual, await Pusher.load(writes), public_url)
-        notifier = Notifier(*usual, steady, courier, workers)
-        host = Host(
-            bus, directory, timers, notifier, sweeps, verifier, partitions, probe, Prompts(*usual), Dispatcher(*usual)
-        )
+        notifier = Notifier(*usual, steady, partitions, courier, workers)
+        prompts, offers = Prompts(*usual, partitions), Dispatcher(*usual, steady, partitions)
+        host = Host(bus, directory, timers, notifier, sweeps, verifier, partitions, probe, prompts, offers)
         stack.enter_context(bus.on_reconnect(partitions.start_over))
         stack.push_async_callback(_wind_down, partitions, mailroom)
         await partitions.balance()
@@ -131,9 +130,10 @@ async def run_host(
             await stack.enter_async_context(serve(bus, name, answer))
         await stack.enter_async_context(LoopWatch(writes, bus, quotas.turn_cap).following())
         await stack.enter_async_context(notifier.following())
+        await stack.enter_async_context(offers.following())
 
         async def on_one_host(chore: Callable[[], Awaitable[None]]) -> None:
-            if 0 in partitions.held:
+            if HOUSEKEEPING in partitions.held:
                 await chore()
 
         chores = await stack.enter_async_context(anyio.create_task_group())
@@ -142,17 +142,16 @@ async def run_host(
             await chores.start(DiskWatch(writes, bus, database_folder).run)
         chores.start_soon(repeat, "renewing leases", partitions.balance, RENEW_S)
         chores.start_soon(repeat, "writing audit rows", auditor.flush, FLUSH_S)
-        chores.start_soon(repeat, "keeping time", partial(on_one_host, host.timers.tick), TICK_S)
+        chores.start_soon(repeat, "keeping time", timers.tick, TICK_S)
         chores.start_soon(repeat, "telling circles", partial(on_one_host, directory.finish_up), TICK_S)
-        chores.start_soon(repeat, "dispatching", partial(on_one_host, host.dispatcher.look), dispatcher.LOOK_S)
-        chores.start_soon(repeat, "tidying prompts", partial(on_one_host, host.prompts.tidy), TICK_S)
-        chores.start_soon(repeat, "telling humans", partial(on_one_host, notifier.tick), notifying.TICK_S)
-        chores.start_soon(repeat, "sweeping", partial(on_one_host, host.sweeper.look), sweeper.LOOK_S)
+        chores.start_soon(repeat, "dispatching", offers.tick, dispatcher.TICK_S)
+        chores.start_soon(repeat, "tidying prompts", prompts.tidy, TICK_S)
+        chores.start_soon(repeat, "telling humans", notifier.tick, notifying.TICK_S)
+        chores.start_soon(repeat, "sweeping", sweeps.look, sweeper.LOOK_S)
         vacuum_erased = partial(on_one_host, partial(vacuum.vacuum_erased, writes, database_url))
         chores.start_soon(repeat, "vacuuming", vacuum_erased, vacuum.LOOK_S)
         for full in (False, True):
-            look = partial(on_one_host, partial(verifier.look, full=full))
-            chores.start_soon(repeat, "verifying", look, verifying.LOOK_S)
+            chores.start_soon(repeat, "verifying", partial(verifier.look, full=full), verifying.LOOK_S)
         yield host
 
 

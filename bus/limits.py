@@ -108,6 +108,7 @@ COMMAND_DEADLINE_S = 10.0
 REPUBLISH_S = 2.0
 REQUEST_TIMEOUT_S = 10.0
 TOKEN_CACHE_S = 30.0
+QUIET_ROUND_S = 300.0  # a job that follows changes looks at everything this often, in case it has missed one
 
 # Telling a human who is away
 SETTLE_S = 2.5  # what blocks an agent is sent after this long, so a dialog that is answered at once is not
@@ -141,7 +142,7 @@ SWEPT_MINUTES = 20_000  # per tick
 REQUEST_BYTES = 512 * 1024
 REQUEST_READ_S = 10.0
 PAGE_BYTES = 512 * 1024  # half of what NATS carries in one message by default
-PARTITIONS = 16
+PARTITIONS = 16  # one for each first hex digit of an id
 QUEUED_COMMANDS = 256  # per circle
 CONCURRENT_REQUESTS = 512  # per service and host
 HANDSHAKES = 2_048  # connections that have yet to send a byte or finish their TLS handshake
@@ -191,7 +192,8 @@ OPEN_LOOPS = 20  # per circle
 SIMILAR_TASKS = 5  # per proposal
 PROOF_LINES = 100
 QUEUED_CHECKS = 256  # of the verifier, per host
-VERIFIED_CIRCLES = 1_000  # per round
+VERIFIED_CIRCLES = 1_000  # per host and round
+RECHECKED_A_DAY = 200_000  # entries of one log, on average; a longer log is read whole less often than daily
 REMINDED_POINTERS = 5_000  # per round and tick
 SWEPT_RECEIPTS = 20_000  # per tick
 ENDED_TOKENS = 500  # per tick

@@ -19,8 +19,10 @@ from prometheus_client import Gauge
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bus import limits
+from bus.access.changes import AccessChange
 from bus.contract.inbox import Waiting
-from bus.door.gate import Caller, Door
+from bus.door.cache import Caller
+from bus.door.gate import Door
 from bus.door.http import refusal_response
 from bus.refusals import Code, Refusal, unavailable
 from bus.transport import subjects
@@ -197,8 +199,15 @@ class Live:
             if desk.pages and desk.pages[0].caller.principal.tenant == tenant:
                 _tell(desk, change)
 
-    async def _on_access_changed(self, _: Msg) -> None:
-        self._tell_all()
+    async def _on_access_changed(self, message: Msg) -> None:
+        change = AccessChange.decode(message.data)
+        for desk in self._desks.values():
+            for page in desk.pages:
+                if change.concerns(page.caller.principal):
+                    page.note(Changed.OTHER)
+                    desk.stirred.set()
+                elif change.circle in page.caller.circles and page.circle in (None, change.circle):
+                    page.note(Changed.OTHER)
 
     def _tell_all(self) -> None:
         for desk in self._desks.values():

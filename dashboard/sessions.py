@@ -13,7 +13,8 @@ from bus.access.identity import Assertion
 from bus.contract.browsers import RedeemLink
 from bus.contract.directory import RevokeToken
 from bus.contract.passkeys import PASSKEY_HEADER, PasskeyChallenge, SignInWithPasskey
-from bus.door.gate import BadToken, Caller, Door, bearer
+from bus.door.cache import Caller
+from bus.door.gate import BadToken, Door, bearer
 from bus.door.http import json_response, refusal_response
 from bus.door.origins import require_same_origin
 from bus.refusals import Code, Refusal

@@ -11,7 +11,8 @@ from bus.contract.base import R
 from bus.contract.base import Request as Operation
 from bus.contract.circles import MemberLine, Members
 from bus.contract.results import Paged
-from bus.door.gate import Caller, Door
+from bus.door.cache import Caller
+from bus.door.gate import Door
 from bus.wire import Json
 
 P = TypeVar("P", bound=Paged)

@@ -13,7 +13,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from bus import limits
 from bus.contract.prompts import ClosePrompt, MachineHuman, OpenPrompt, ReportLastWords, WhoseMachine
 from bus.contract.results import Nothing
-from bus.door.gate import Caller, Door
+from bus.door.cache import Caller
+from bus.door.gate import Door
 from bus.door.http import read_json, refusal_response
 from bus.refusals import Code, Refusal
 from bus.transport import client, subjects

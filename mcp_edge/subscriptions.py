@@ -62,6 +62,7 @@ class Subscriptions:
         try:
             with self._bus.on_reconnect(subscription.note_gap):
                 async with self._bus.subscription(subjects.inbox(principal.tenant, principal.id), subscription.receive):
+                    await self._bus.publish(subjects.changes(principal.tenant), subjects.Changed.AGENTS.encode())
                     yield subscription
         finally:
             self._count(principal.id, -1)

@@ -17,7 +17,8 @@ from bus.contract.inbox import Inbox, InboxPage
 from bus.contract.results import AnyResult
 from bus.contract.schema import input_schema, summary
 from bus.contract.tasks import ClaimedTask, ClaimTask
-from bus.door.gate import Caller, Door
+from bus.door.cache import Caller
+from bus.door.gate import Door
 from bus.refusals import Code, Refusal, nearest
 from bus.system.logs import log_bug
 from bus.wire import Json, dumps

@@ -8,7 +8,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bus.contract.inbox import OpenPointers
 from bus.contract.results import AnyResult
-from bus.door.gate import Caller, Door
+from bus.door.cache import Caller
+from bus.door.gate import Door
 from bus.door.http import refusal_response
 from bus.refusals import Refusal
 from bus.transport import subjects

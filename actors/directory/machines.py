@@ -78,6 +78,7 @@ async def delete(act: Act, machine: str, label: str) -> None:
     act.ended_for.update(await act.db.column(REMOVE_MACHINE, machine, LONG_AGO))
     await act.db.value(END_INVITES_TO, act.by.tenant, label)
     await act.db.value(DELETE_MACHINE, machine, label)
+    act.forgotten.add(act.by.tenant)  # besides those, its sensor, its checkers and the tokens that outlive it
 
 
 async def human_for(act: Act, label: str) -> str:

@@ -12,7 +12,7 @@ from actors.rules import roles
 from actors.rules.batch import Batch
 from actors.rules.model.state import Circle
 from actors.rules.model.turn import Turn
-from actors.runtime.announce import announce_change, announce_ended_token, announce_entries
+from actors.runtime.announce import announce_access, announce_change, announce_ended_token, announce_entries
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store import circles as store
@@ -115,6 +115,8 @@ class Directory:
 
     async def _change(self, request: AnyRequest, by: Principal) -> AnyResult:
         act, result = await retry_if_contended(lambda: self._commit(request, by))
+        if act.forgotten:
+            await announce_access(self._bus, act.forgotten)
         for identity in act.ended_for:
             await announce_ended_token(self._bus, by.tenant, identity)
         for circle in act.deleted_circles:
@@ -129,7 +131,7 @@ class Directory:
         if tenant := await self._db.value(THROWAWAYS_DUE, self._clock()):
             for circle in await self._db.column(REMOVE_TENANT, tenant):
                 self._forget_circle(circle)
-            await announce_change(self._bus, None)
+            await announce_access(self._bus, [tenant])
 
     async def found_server(self, name: str) -> str | None:
         """On a new server, make the first tenant and its owner, and return the owner's token. No door offers this."""

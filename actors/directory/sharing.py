@@ -9,7 +9,7 @@ from actors.store.audit import audit
 from actors.store.database import Database
 from actors.store.passkeys import confirm_request
 from actors.store.seats import load_seats
-from actors.store.statements import END_OFFER, IDENTITY, IS_THROWAWAY, OFFER_SHARE, SHARES
+from actors.store.statements import END_OFFER, IDENTITY, IS_THROWAWAY, OFFER_SHARE, SHARES, TENANTS_NAMED
 from bus.access.addressing import choose_circle
 from bus.access.identity import Principal, Right
 from bus.contract.sharing import AcceptShare, DeclineShare, EndShare, OfferShare, Share, SharingNow, Unshare
@@ -27,6 +27,7 @@ async def answer(db: Database, bus: Connection, request: SharingRequest, by: Pri
         raise Refusal(Code.FORBIDDEN, "This tenant will be deleted, so it cannot share a circle.")
     if isinstance(request, OfferShare):
         circle, result = await _offer(db, request, by, now)
+        parties = [request.partner]
     else:
         if not (share := await db.row(SHARES, by.tenant, request.circle, 1)):
             raise Refusal(Code.NOT_FOUND, "There is no such sharing or offer. See: agent-room share list")
@@ -39,9 +40,11 @@ async def answer(db: Database, bus: Connection, request: SharingRequest, by: Pri
         elif share["state"] == "shared":
             await client.send(bus, share["id"], Unshare(), by)
         await db.value(END_OFFER, circle := share["id"])
+        parties = [share["home"], share["partner"]]
         result = {"circle": share["circle"], "state": "shared" if isinstance(request, AcceptShare) else "ended"}
     await audit(db, now, by, request, circle)
-    await announce_change(bus, None)  # the other tenant's queue has changed too, and an offer knows only its name
+    for tenant in {by.tenant, *await db.column(TENANTS_NAMED, parties)}:
+        await announce_change(bus, tenant)
     return result
 
 

@@ -75,7 +75,7 @@ async def remove_tenant(act: Act, request: RemoveTenant) -> RemovedTenant:
     if why := _why_it_stays(tenant):
         raise Refusal(Code.BLOCKED, why)
     act.deleted_circles.update(await act.db.column(REMOVE_TENANT, tenant["id"]))
-    act.ended_for.add(act.by.id)  # so that the doors forget its tokens
+    act.forgotten.add(tenant["id"])
     if not tenant["throwaway"]:
         await act.audit(request, tenant["id"], request.name)
     return {"tenant": request.name, "entries": tenant["entries"]}

@@ -19,6 +19,7 @@ from actors.store.database import Database, StoreError
 from actors.store.guardrails import load_meters, meter_rows
 from actors.store.statements import SAVE_METERS, SPEAKER
 from bus import limits
+from bus.access.changes import AccessChange
 from bus.access.identity import Kind
 from bus.contract.guardrails import FlagLoop
 from bus.refusals import Refusal
@@ -48,8 +49,11 @@ class LoopWatch:
         ):
             yield
 
-    async def _forget(self, _: Msg) -> None:
-        self._speakers = {}
+    async def _forget(self, message: Msg) -> None:
+        if (change := AccessChange.decode(message.data)).of_everyone:
+            self._speakers.clear()
+        for identity in change.whose:
+            self._speakers.pop(identity, None)
 
     async def _receive(self, message: Msg) -> None:
         try:
@@ -81,12 +85,14 @@ class LoopWatch:
                     await client.send(self._bus, circle, FlagLoop(agents=agents), None)
 
     async def _speaker(self, identity: str) -> Json:
-        speakers = self._speakers
-        if identity not in speakers:
-            if len(speakers) >= limits.CACHED_TOKENS:
-                speakers.clear()
-            speakers[identity] = await self._db.row(SPEAKER, identity) or {}
-        return speakers[identity]
+        if speaker := self._speakers.get(identity):
+            return speaker
+        if len(self._speakers) >= limits.CACHED_TOKENS:
+            self._speakers.clear()
+        # It is filled in afterwards, so that a change which comes during the read removes this answer too.
+        speaker = self._speakers[identity] = {}
+        speaker.update(await self._db.row(SPEAKER, identity) or {})
+        return speaker
 
     async def _save(self, tenant: str, meters: dict[str, Meter]) -> None:
         await self._db.value(SAVE_METERS, tenant, meter_rows(meters))

@@ -1,10 +1,15 @@
-"""The hourly sweep: finding the posts that are past their circle's retention, and telling its actor."""
+"""The hourly sweep: finding the posts that are past their circle's retention, and telling its actor.
+
+It also deletes what the loop watch no longer counts.
+"""
 
 from datetime import timedelta
 
+from actors.rules.model.meters import HOUR_MS, millis
 from actors.runtime.clock_watch import ClockReading, ClockWatch
+from actors.runtime.partitions import Partitions
 from actors.store.database import Database
-from actors.store.statements import CIRCLES_WITH_RETENTION, POSTS_AFTER
+from actors.store.statements import CIRCLES_WITH_RETENTION, POSTS_AFTER, SWEEP_TALKS_ACROSS_CIRCLES
 from bus import limits
 from bus.contract.rooms import Sweep
 from bus.refusals import Refusal
@@ -16,18 +21,24 @@ EVERY_S = 3600.0
 
 
 class Sweeper:
-    def __init__(self, db: Database, bus: Connection, watch: ClockWatch) -> None:
+    def __init__(self, db: Database, bus: Connection, watch: ClockWatch, partitions: Partitions) -> None:
         self._db = db
         self._bus = bus
         self._watch = watch
-        self._due_s = float("-inf")
+        self._partitions = partitions
+        self._due_s: dict[int, float] = {}  # by partition
 
     async def look(self) -> None:
         """A sweep that did not get through stays due."""
-        if (time := await self._watch.read()).steady_s >= self._due_s:
-            circles = await self._db.rows(CIRCLES_WITH_RETENTION)
-            if all([await self._sweep(circle["id"], timedelta(days=circle["days"]), time) for circle in circles]):
-                self._due_s = time.steady_s + EVERY_S
+        time = await self._watch.read()
+        for partition in self._partitions.held:
+            if time.steady_s >= self._due_s.get(partition, time.steady_s) and await self._sweep_all(partition, time):
+                self._due_s[partition] = time.steady_s + EVERY_S
+
+    async def _sweep_all(self, partition: int, time: ClockReading) -> bool:
+        await self._db.value(SWEEP_TALKS_ACROSS_CIRCLES, partition, millis(time.now) - HOUR_MS)
+        circles = await self._db.rows(CIRCLES_WITH_RETENTION, partition)
+        return all([await self._sweep(circle["id"], timedelta(days=circle["days"]), time) for circle in circles])
 
     async def _sweep(self, circle: str, kept: timedelta, time: ClockReading) -> bool:
         """Go past the posts that are spared or dated in the future, and stop at a page that holds only recent ones."""

@@ -1,4 +1,7 @@
-"""What time alone brings about. Changes to a circle are sent to its actor as commands, like any other."""
+"""What time alone brings about. Changes to a circle are sent to its actor as commands, like any other.
+
+Each host looks after the circles and tenants of its partitions.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,6 +15,7 @@ from actors.rules.model.meters import millis
 from actors.rules.rooms import SHUT_OUT_MS
 from actors.runtime.announce import announce_change, announce_ended_token
 from actors.runtime.clock_watch import ClockReading, ClockWatch
+from actors.runtime.partitions import HOUSEKEEPING, REMINDING, Partitions
 from actors.store.database import Database
 from actors.store.statements import (
     CIRCLES_WITH_CLAIMS_DUE,
@@ -47,10 +51,12 @@ STEP_BACK = timedelta(seconds=2)  # the clocks of two hosts may differ by this m
 
 
 class Timers:
-    def __init__(self, db: Database, bus: Connection, watch: ClockWatch) -> None:
+    def __init__(self, db: Database, bus: Connection, watch: ClockWatch, partitions: Partitions) -> None:
         self._db = db
         self._bus = bus
         self._watch = watch
+        self._partitions = partitions
+        self._held: list[int] = []  # at the last tick
         self._last: ClockReading | None = None
         self._next_lapse_s = float("-inf")
         self._to_touch: list[str] = []
@@ -58,42 +64,52 @@ class Timers:
 
     async def tick(self) -> None:
         async with self._ticking:
-            time = await self._watch.read()
+            time, held = await self._watch.read(), list(self._partitions.held)
             last = self._last or time
             expected = last.now + timedelta(seconds=time.steady_s - last.steady_s)
-            await self._end_for_good(time.now, since_last_tick=(last.now, expected))
-            if self._last is None or time.now < expected - STEP_BACK:
-                await self._look_for_circles_ahead(time.now)
-            overdue = timedelta(seconds=limits.ASK_OVERDUE_S)
-            for tenant in await self._db.column(TENANTS_WITH_MORE_WAITING, last.now, time.now, overdue):
-                await announce_change(self._bus, tenant)
-            self._last = time
-            await remind(self._db, self._bus, time.now)
+            await self._end_for_good(held, time.now, since_last_tick=(last.now, expected))
+            if {*held} - {*self._held} or time.now < expected - STEP_BACK:
+                await self._look_for_circles_ahead(held, time.now)
+            await self._announce_more_waiting(held, last.now, time.now)
+            self._last, self._held = time, held
+            if REMINDING in held:
+                await remind(self._db, self._bus, time.now)
             await self._send_all([*await self._due(time), *await self._lapses(time), *self._touches()])
-            await self._db.value(SWEEP_RECEIPTS, time.believed, limits.SWEPT_RECEIPTS)
-            await self._db.value(SWEEP_POST_COUNTS)
-            await self._db.value(SWEEP_NONCES, time.believed - timedelta(seconds=limits.KEY_KEPT_S))
-            await self._db.value(ERASE_PROMPTS, time.believed - timedelta(seconds=limits.PROMPT_KEPT_S))
-            await self._db.value(SWEEP_LOAD, time.now - timedelta(seconds=limits.LOAD_KEPT_S))
-            usage_from = time.believed - timedelta(seconds=limits.USAGE_KEPT_S)
-            await self._db.value(SWEEP_USAGE, usage_from, limits.SWEPT_MINUTES)
+            if HOUSEKEEPING in held:
+                await self._sweep(time)
 
-    async def _end_for_good(self, now: datetime, since_last_tick: tuple[datetime, datetime]) -> None:
+    async def _announce_more_waiting(self, held: list[int], since: datetime, now: datetime) -> None:
+        overdue = timedelta(seconds=limits.ASK_OVERDUE_S)
+        for tenant in await self._db.column(TENANTS_WITH_MORE_WAITING, since, now, overdue, held):
+            await announce_change(self._bus, tenant)
+
+    async def _sweep(self, time: ClockReading) -> None:
+        """The database does all of this work, so sharing it among hosts would gain nothing."""
+        await self._db.value(SWEEP_RECEIPTS, time.believed, limits.SWEPT_RECEIPTS)
+        await self._db.value(SWEEP_POST_COUNTS)
+        await self._db.value(SWEEP_NONCES, time.believed - timedelta(seconds=limits.KEY_KEPT_S))
+        await self._db.value(ERASE_PROMPTS, time.believed - timedelta(seconds=limits.PROMPT_KEPT_S))
+        await self._db.value(SWEEP_LOAD, time.now - timedelta(seconds=limits.LOAD_KEPT_S))
+        usage_from = time.believed - timedelta(seconds=limits.USAGE_KEPT_S)
+        await self._db.value(SWEEP_USAGE, usage_from, limits.SWEPT_MINUTES)
+
+    async def _end_for_good(self, held: list[int], now: datetime, since_last_tick: tuple[datetime, datetime]) -> None:
         """Make the end of tokens, invites and links independent of the clock, which may step back.
 
         If it has just done so, the steady clock says which of them ran out since the last tick.
         """
-        await self._db.value(DELETE_CODES_RUN_OUT, now, *since_last_tick)
-        tokens = await self._db.rows(TOKENS_RUN_OUT, LONG_AGO, now, *since_last_tick, limits.ENDED_TOKENS)
+        if HOUSEKEEPING in held:
+            await self._db.value(DELETE_CODES_RUN_OUT, now, *since_last_tick)
+        tokens = await self._db.rows(TOKENS_RUN_OUT, LONG_AGO, now, *since_last_tick, limits.ENDED_TOKENS, held)
         for tenant in {token["tenant"] for token in tokens}:
             holders = {token["id"]: token["identity"] for token in tokens if token["tenant"] == tenant}
             await self._db.value(END_TOKENS_FOR_GOOD, list(holders), LONG_AGO, tenant)
             for identity in set(holders.values()):
                 await announce_ended_token(self._bus, tenant, identity)
 
-    async def _look_for_circles_ahead(self, now: datetime) -> None:
+    async def _look_for_circles_ahead(self, held: list[int], now: datetime) -> None:
         """The clock may have stepped back. Any command moves a circle's meters to the present, so each gets one."""
-        if circles := await self._db.column(CIRCLES_WRITTEN_AFTER, now + STEP_BACK):
+        if circles := await self._db.column(CIRCLES_WRITTEN_AFTER, now + STEP_BACK, held):
             await self._db.value(FORGET_TALKS_ACROSS_CIRCLES)
             self._to_touch = circles
 
@@ -102,10 +118,11 @@ class Timers:
         return [(circle, Touch()) for circle in circles]
 
     async def _due(self, time: ClockReading) -> list[tuple[str, AnyCommand]]:
-        overdue = await self._db.rows(QUARANTINE_DUE, time.believed - timedelta(seconds=limits.QUARANTINE_S))
+        now, held = time.now, self._held
+        overdue = await self._db.rows(QUARANTINE_DUE, time.believed - timedelta(seconds=limits.QUARANTINE_S), held)
         return [
-            *((circle, ExpireClaims()) for circle in await self._db.column(CIRCLES_WITH_CLAIMS_DUE, time.now)),
-            *((circle, SumUpRefusals()) for circle in await self._db.column(CIRCLES_WITH_REFUSALS_DUE, time.now)),
+            *((circle, ExpireClaims()) for circle in await self._db.column(CIRCLES_WITH_CLAIMS_DUE, now, held)),
+            *((circle, SumUpRefusals()) for circle in await self._db.column(CIRCLES_WITH_REFUSALS_DUE, now, held)),
             *((row["circle"], ExpireQuarantine(seq=row["seq"])) for row in overdue),
         ]
 
@@ -113,7 +130,7 @@ class Timers:
         """Those whom a change of the tenant's setting shuts out go at the next tick; the others within a minute."""
         looks_at_all = time.steady_s >= self._next_lapse_s
         until_ms = millis(time.believed) if looks_at_all else SHUT_OUT_MS
-        circles = await self._db.column(CIRCLES_WITH_LAPSES, until_ms, SHUT_OUT_MS)
+        circles = await self._db.column(CIRCLES_WITH_LAPSES, until_ms, SHUT_OUT_MS, self._held)
         if looks_at_all and not circles:
             self._next_lapse_s = time.steady_s + LAPSE_S
         return [(circle, LapseMembers(until_ms=until_ms)) for circle in circles]

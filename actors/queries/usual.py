@@ -5,7 +5,7 @@ from actors.queries.registry import answers
 from actors.queries.tasks import find_task
 from actors.rules.model.meters import millis
 from actors.rules.model.receipts import Key
-from actors.rules.tasks.pool import rank, ready_for
+from actors.rules.tasks.pool import rank_across_circles, ready_for
 from actors.store.statements import CIRCLE_OF_KEY, CIRCLES_WITH_SEQ, LIVE_JOINS
 from bus.access.identity import Kind, Right
 from bus.contract.circles import CirclePlace, LocateCircle
@@ -56,5 +56,9 @@ async def _with_best_work(reader: Reader) -> str | None:
     """Where nothing is ready, any circle can say so."""
     able, me = reader.circles_with(Right.CLAIM), reader.me.id
     circles = await reader.circles_at_work(able)
-    best = [(rank(task, me), circle.id) for circle in circles for task in ready_for(circle, me, reader.now)[:1]]
+    best = [
+        (rank_across_circles(task, me), circle.id)
+        for circle in circles
+        for task in ready_for(circle, me, reader.now)[:1]
+    ]
     return min(best)[1] if best else next(iter(able), None)

@@ -6,6 +6,7 @@ from actors.chain import kinds
 from actors.rules.batch import Batch
 from actors.rules.model.brakes import Brakes
 from actors.rules.model.state import Circle
+from bus.access.changes import AccessChange
 from bus.pointers import Notice, Pointer, Reason
 from bus.transport import subjects
 from bus.transport.connection import Connection
@@ -20,13 +21,35 @@ def pointer_from(row: Json) -> Pointer:
 
 
 async def announce_entries(bus: Connection, batch: Batch) -> None:
-    if batch.circle.members is not batch.before.members or batch.circle.name != batch.before.name:
-        await bus.publish(subjects.ACCESS_CHANGED)
+    if changed := _with_other_access(batch.before, batch.circle):
+        await announce_access(bus, changed, batch.circle.id)
     subject = subjects.events(batch.circle.tenant, batch.circle.id)
     for link in batch.links:
         await bus.publish(subject, link.canonical)
+    if any(_may_move_work(link.entry.fact) for link in batch.links):
+        await _announce_work(bus, batch.circle, batch.before)
     if batch.circle.checkers and any(isinstance(link.entry.fact, FOR_CHECKERS) for link in batch.links):
         await bus.publish(subjects.checkers(batch.circle.tenant, batch.circle.id))
+
+
+def _may_move_work(fact: kinds.Fact) -> bool:
+    """An answer does, because an agent that has an open ask is not free."""
+    return isinstance(fact, kinds.Answered) or not fact.kind.startswith(("post.", "paths.", "artifact.", "action."))
+
+
+async def _announce_work(bus: Connection, circle: Circle, before: Circle) -> None:
+    has_pool = any(task.pooled for each in (circle, before) for task in each.open_tasks())
+    for tenant in circle.tenants:
+        await announce_change(bus, tenant, subjects.Changed.POOL if has_pool else subjects.Changed.AGENTS)
+
+
+def _with_other_access(before: Circle, after: Circle) -> set[str]:
+    """The members whose place in the circle has changed. A new name concerns them all, and its checkers."""
+    if after.name != before.name:
+        return {*before.members, *after.members, *after.checkers}
+    if after.members is before.members:
+        return set()
+    return {id_ for id_ in before.members | after.members if before.members.get(id_) is not after.members.get(id_)}
 
 
 def inbox_notices(
@@ -58,12 +81,17 @@ async def ask_to_reread(bus: Connection, tenant: str, identity: str) -> None:
     await bus.publish(subjects.inbox(tenant, identity), REREAD)
 
 
-async def announce_change(bus: Connection, tenant: str | None, what: subjects.Changed = subjects.Changed.OTHER) -> None:
-    """For the dashboard's live pages: those of one tenant, or all."""
-    await bus.publish(subjects.changes(tenant) if tenant else subjects.ACCESS_CHANGED, what.encode())
+async def announce_change(bus: Connection, tenant: str, what: subjects.Changed = subjects.Changed.OTHER) -> None:
+    """For a tenant's live pages, and the jobs that watch it."""
+    await bus.publish(subjects.changes(tenant), what.encode())
+
+
+async def announce_access(bus: Connection, whose: Iterable[str], circle: str | None = None) -> None:
+    """The doors forget these identities or tenants. Their pages look again, and so do those that show the circle."""
+    await bus.publish(subjects.ACCESS_CHANGED, AccessChange.of(whose, circle).encode())
 
 
 async def announce_ended_token(bus: Connection, tenant: str, identity: str) -> None:
     """The doors forget it, and a waker that still uses it finds out."""
-    await bus.publish(subjects.ACCESS_CHANGED)
+    await announce_access(bus, [identity])
     await ask_to_reread(bus, tenant, identity)

@@ -1,6 +1,7 @@
 """Noticing that the clock has stepped, by comparing it with a steady clock and with what it showed last.
 
 While no host runs, a step cannot be told from time that has passed. So a long outage counts as a jump ahead.
+One host keeps the record, since two steady clocks cannot be compared. The others only read it.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import anyio
 
 from actors.runtime.clock import Clock, SteadyClock
+from actors.runtime.partitions import HOUSEKEEPING, Partitions
 from actors.store.database import Database
 from actors.store.statements import CLOCK_WATCH, SAVE_CLOCK_WATCH
 
@@ -32,7 +34,8 @@ class ClockReading:
 
 
 class ClockWatch:
-    def __init__(self, db: Database, clock: Clock, steady: SteadyClock) -> None:
+    def __init__(self, db: Database, clock: Clock, steady: SteadyClock, partitions: Partitions) -> None:
+        self._partitions = partitions
         self._db = db
         self._clock = clock
         self._steady = steady
@@ -46,7 +49,9 @@ class ClockWatch:
             seen_at, jumps = row["seen_at"] or now, [Jump(*jump) for jump in row["jumps"]]
             ran_s = steady_s - self._saved[1] if self._saved and self._saved[0] == seen_at else None
             moved_s = (now - seen_at).total_seconds()
-            if ran_s is None or not (ran_s < SAVE_S and 0 <= moved_s < SAVE_S):
+            if HOUSEKEEPING not in self._partitions.held:
+                jumps = _in_doubt(jumps, 0, moved_s)
+            elif ran_s is None or not (ran_s < SAVE_S and 0 <= moved_s < SAVE_S):
                 jumps = _in_doubt(jumps, ran_s or 0, moved_s)
                 await self._db.value(SAVE_CLOCK_WATCH, now, [list(jump) for jump in jumps])
                 self._saved = now, steady_s

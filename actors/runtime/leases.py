@@ -1,6 +1,7 @@
 """Sharing the partitions among hosts. A lease only spares wasted work: safety is the fence in PostgreSQL."""
 
-import uuid
+import secrets
+import time
 from contextlib import suppress
 
 from nats.js import JetStreamContext
@@ -18,8 +19,9 @@ HOST, PARTITION = "host.", "partition."
 class Leases:
     def __init__(self, jetstream: JetStreamContext) -> None:
         self._jetstream = jetstream
-        self._host = uuid.uuid4().hex
+        self._host = f"{time.time_ns():016x}{secrets.token_hex(8)}"  # so that hosts sort by their start
         self._revisions: dict[int, int] = {}
+        self._doubted: set[int] = set()
 
     @property
     def held(self) -> set[int]:
@@ -27,16 +29,27 @@ class Leases:
 
     def doubt(self) -> None:
         """After a failure or a reconnect. A wiped bucket counts revisions from 1 again, so ours prove nothing."""
+        self._doubted = self.held or self._doubted
         self._revisions.clear()
 
-    async def my_share(self, bucket: KeyValue) -> set[int]:
-        """Say that this host lives, and deal the partitions out in turn among all that do."""
+    async def living_hosts(self, bucket: KeyValue) -> list[str]:
+        """Say that this host lives, and return all that do, the oldest first."""
         await bucket.put(HOST + self._host, b"")
         info = await self._jetstream.stream_info(STREAM, subjects_filter=f"{KEYS}{HOST}*")
-        hosts = sorted({self._host, *(subject.rpartition(".")[2] for subject in info.state.subjects or ())})
-        return set(range(hosts.index(self._host), limits.PARTITIONS, len(hosts)))
+        return sorted({self._host, *(subject.rpartition(".")[2] for subject in info.state.subjects or ())})
 
-    async def hold(self, bucket: KeyValue, partition: int) -> None:
+    def quota(self, hosts: list[str]) -> int:
+        """An equal part, where the older hosts get the remainder. So a new host never raises another's quota."""
+        return len(range(hosts.index(self._host), limits.PARTITIONS, len(hosts)))
+
+    async def fill(self, bucket: KeyValue, quota: int) -> None:
+        """Renew the leases that this host has, and take free ones up to its quota. Those in doubt are tried first."""
+        ours = self.held or self._doubted
+        for partition in sorted(range(limits.PARTITIONS), key=lambda each: each not in ours):
+            if partition in self._revisions or len(self._revisions) < quota:
+                await self._hold(bucket, partition)
+
+    async def _hold(self, bucket: KeyValue, partition: int) -> None:
         """Renew the lease, or take it if it is free."""
         key, revision = f"{PARTITION}{partition}", self._revisions.get(partition)
         if revision is None:

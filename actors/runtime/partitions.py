@@ -1,22 +1,29 @@
-"""Pulling commands from the partitions whose leases this host holds."""
+"""Pulling commands from the partitions whose leases this host holds. The jobs of a host go by the same partitions.
 
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+A host keeps what it has, up to its quota. So only the share of a host that comes or goes changes hands.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import anyio
 from anyio.abc import TaskGroup
 from nats.aio.msg import Msg
 from nats.js.kv import KeyValue
 
+from actors.runtime.clock import SteadyClock
 from actors.runtime.leases import Leases
 from actors.runtime.metrics import PARTITIONS
 from actors.runtime.supervise import repeat
+from bus import limits
 from bus.transport import topology
 from bus.transport.connection import BUS_ERRORS, Connection
 from bus.wire import dumps
 
 RENEW_S = 1.0
 PULL_S = 1.0
+# The holders of these partitions also do the work that belongs to no circle, tenant or human.
+HOUSEKEEPING, REMINDING = 0, limits.PARTITIONS - 1
 PULL = dumps({"batch": 20_000, "expires": int(2 * PULL_S * 1e9)})
 
 
@@ -32,6 +39,8 @@ class Partitions:
         self._leases = Leases(self._jetstream)
         self._bucket: KeyValue | None = None
         self._pulling: dict[int, anyio.CancelScope] = {}
+        self._hosts: list[str] = []
+        self.upheavals = 0  # how often its partitions or the hosts have changed. Either can mean a lost hint
 
     @property
     def held(self) -> set[int]:
@@ -48,12 +57,14 @@ class Partitions:
             if (bucket := self._bucket) is None:
                 await topology.ensure_stream(self._jetstream, self._replicas)
                 bucket = self._bucket = await topology.ensure_leases(self._jetstream, self._replicas)
-            share = await self._leases.my_share(bucket)
-            self._pull_only(self.held & share)
-            for partition in self._leases.held - share:
+            hosts = await self._leases.living_hosts(bucket)
+            self.upheavals += hosts != self._hosts
+            self._hosts, quota = hosts, self._leases.quota(hosts)
+            surplus = set(sorted(self._leases.held)[quota:])
+            self._pull_only(self.held - surplus)
+            for partition in surplus:
                 await self._leases.release(partition)
-            for partition in sorted(share):
-                await self._leases.hold(bucket, partition)
+            await self._leases.fill(bucket, quota)
         except BUS_ERRORS:
             self.start_over()
             raise
@@ -65,6 +76,7 @@ class Partitions:
             await self._leases.leave()
 
     def _pull_only(self, partitions: set[int]) -> None:
+        self.upheavals += partitions != self.held
         for partition in self.held - partitions:
             self._pulling.pop(partition).cancel()
         for partition in partitions - self.held:
@@ -88,3 +100,32 @@ class Partitions:
     async def _receive(self, message: Msg) -> None:
         if message.reply:  # all else is a status, such as that a request has expired
             await self._accept(message)
+
+
+class Rounds:
+    """When a job that follows hints must look at everything: after an upheaval or a failure, and now and then."""
+
+    def __init__(self, partitions: Partitions, steady: SteadyClock) -> None:
+        self._partitions = partitions
+        self._steady = steady
+        self._upheavals = 0
+        self._due_s = float("-inf")
+
+    @property
+    def due(self) -> bool:
+        return self._upheavals != self._partitions.upheavals or self._due_s <= self._steady()
+
+    @contextmanager
+    def round(self) -> Iterator[None]:
+        self._upheavals, self._due_s = self._partitions.upheavals, self._steady() + limits.QUIET_ROUND_S
+        with self.due_if_failing():
+            yield
+
+    @contextmanager
+    def due_if_failing(self) -> Iterator[None]:
+        """Around work on hints, which are gone if it fails."""
+        try:
+            yield
+        except BaseException:
+            self._due_s = float("-inf")
+            raise

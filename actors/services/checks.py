@@ -8,6 +8,7 @@ from actors.directory.machines import find_machine
 from actors.rules.model.state import Circle, Task
 from actors.rules.tasks.attendance import Crew, job_for
 from actors.rules.tasks.checks import in_office, no_verdict_needed
+from actors.runtime.announce import announce_access
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.checkers import load_crews
@@ -77,7 +78,7 @@ class Checks:
         token = mint(tokens.Prefix.CHECKER)
         if not await self._db.value(ISSUE_CHECKER_TOKEN, request.checker, circle, machine, tokens.fingerprint(token)):
             raise Refusal(Code.CONFLICT, "A checker of another circle has this id. Remove it here, and use a new id.")
-        await self._bus.publish(subjects.ACCESS_CHANGED)
+        await announce_access(self._bus, [request.checker])
         return {"checker": request.checker, "circle": names[circle], "token": token}
 
     async def _circle_of(self, checker: Principal) -> Circle:

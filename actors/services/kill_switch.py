@@ -21,6 +21,8 @@ from actors.store.statements import (
     AGENTS_BY_ONE_CIRCLE,
     AGENTS_WITH_POINTERS,
     CIRCLES_WITH_CLAIMS,
+    MEMBER_IDS,
+    PARTNERS_OF,
     RESUME,
     STOP,
     STOPPER,
@@ -29,6 +31,7 @@ from actors.store.statements import (
     Statement,
 )
 from bus import limits
+from bus.access.changes import EVERYONE, AccessChange
 from bus.access.identity import Kind, Principal, Right
 from bus.contract.base import AnyRequest, Command
 from bus.contract.guardrails import Counted, Level, ReleaseClaims, Resume, Stop, Switched, Switching, TellStopped
@@ -76,7 +79,10 @@ class KillSwitch:
             outcome = await self._stop(request, target, by)
         else:
             outcome = await self._resume(target, by, switch)
-        await announce_change(self._bus, target.tenant)
+        if target.tenant:
+            await announce_change(self._bus, target.tenant)
+        else:
+            await self._bus.publish(subjects.ACCESS_CHANGED, EVERYONE.encode())
         return outcome
 
     async def _stop(self, request: Stop, target: Target, by: Principal) -> Switched:
@@ -100,10 +106,21 @@ class KillSwitch:
             raise Refusal(Code.FORBIDDEN, f"{stopper} has stopped your agent, so you cannot resume it. Ask {stopper}.")
         if switch is not None and not changed:
             raise Refusal(Code.STALE_SPEC, "That stop was resumed already. Look at the switches that are on now.")
-        await self._bus.deliver({subjects.ACCESS_CHANGED: b""})  # the doors learn the new epoch before anyone is woken
+        # The doors learn the new epoch before anyone is woken.
+        await self._bus.deliver({subjects.ACCESS_CHANGED: (await self._freed_by(target)).encode()})
         for agent in await self._db.rows(AGENTS_WITH_POINTERS, *target.scope):
             await ask_to_reread(self._bus, agent["tenant"], agent["id"])
         return Switched(level=target.level, name=target.name, stopped=False, changed=changed)
+
+    async def _freed_by(self, target: Target) -> AccessChange:
+        """A stop of a tenant also stops the other tenant's agents in the circles that the two share."""
+        if target.identity:
+            return AccessChange.of([target.identity])
+        if target.tenant is None:
+            return EVERYONE
+        if target.level is Level.CIRCLE:
+            return AccessChange.of(await self._db.column(MEMBER_IDS, target.id), target.id)
+        return AccessChange.of([target.tenant, *await self._db.column(PARTNERS_OF, target.tenant)])
 
     async def _throw(self, statement: Statement, *arguments: object) -> bool:
         return await retry_if_contended(lambda: self._db.value(statement, *arguments)) is not None

@@ -10,6 +10,7 @@ from typing import cast
 from actors.rules.prompts import ruling_on
 from actors.runtime.announce import announce_change
 from actors.runtime.clock import Clock
+from actors.runtime.partitions import HOUSEKEEPING, Partitions
 from actors.runtime.service import signed_in
 from actors.store.audit import audit
 from actors.store.database import Database, Sql, StoreError
@@ -58,10 +59,11 @@ RECORD_S = 3.0  # a human waits no longer for the chain
 
 
 class Prompts:
-    def __init__(self, db: Database, bus: Connection, clock: Clock) -> None:
+    def __init__(self, db: Database, bus: Connection, clock: Clock, partitions: Partitions) -> None:
         self._db = db
         self._bus = bus
         self._clock = clock
+        self._partitions = partitions
 
     async def answer(self, request: AnyRequest, principal: Principal | None) -> AnyResult:
         by = signed_in(principal)
@@ -78,10 +80,12 @@ class Prompts:
 
     async def tidy(self) -> None:
         """What a process that died has left undone."""
-        rows = {subjects.prompt(row["tenant"], row["id"]): row for row in await self._db.rows(CONNECTED_PROMPTS)}
+        connected = await self._db.rows(CONNECTED_PROMPTS, held := list(self._partitions.held))
+        rows = {subjects.prompt(row["tenant"], row["id"]): row for row in connected}
         for subject in await self._bus.unheard({subject: RULED * row["ruled"] for subject, row in rows.items()}):
             await self._close(rows[subject]["tenant"], rows[subject]["id"], rows[subject]["connection"])
-        await self._record(None)
+        if HOUSEKEEPING in held:
+            await self._record(None)
 
     async def _whose(self, sensor: Principal) -> MachineHuman:
         if (machine := await self._db.row(WHOSE_MACHINE, sensor.id, sensor.token)) is None:

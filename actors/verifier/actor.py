@@ -1,17 +1,21 @@
-"""The verifier's actor: it runs the checks, on a schedule and on request, and records what they find."""
+"""The verifier's actor: it runs the checks, on a schedule and on request, and records what they find.
+
+Each host checks the circles of its partitions. The verifier has its own connections, because a snapshot that waited for
+the commits' pool would hold back the vacuum, and PostgreSQL ends one that is idle for 2 s.
+"""
 
 import asyncio
 import logging
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import anyio
 from anyio.abc import TaskGroup
 
 from actors.chain.verify import Broken
-from actors.runtime.announce import announce_change
+from actors.runtime.announce import announce_access, announce_change
 from actors.runtime.clock import Clock
 from actors.runtime.metrics import BROKEN
+from actors.runtime.partitions import Partitions
 from actors.store.database import Database, DiskFull, StoreError
 from actors.store.statements import CIRCLES_TO_VERIFY, COUNT_FAULTS, VERIFICATION, VERIFICATION_FAILED, VERIFIED
 from actors.verifier.check import check
@@ -22,13 +26,13 @@ from bus.signing.checkpoints import Checkpoint
 from bus.system.files import is_disk_full
 from bus.system.logs import log_bug
 from bus.transport.connection import Connection
+from bus.transport.subjects import partition_of
 
 log = logging.getLogger(__name__)
 
 LOOK_S = 30.0
-FULL_EVERY = timedelta(days=1)
 CONCURRENT_CHECKS = 2  # each of full and partial ones
-CONNECTIONS = 2 * CONCURRENT_CHECKS
+CONNECTIONS = 2 * CONCURRENT_CHECKS + 1  # a snapshot for each check, and one on which they all write
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +49,11 @@ class _Run:
 
 class Verifier:
     def __init__(
-        self, snapshots: Database, writes: Database, bus: Connection, clock: Clock, keyring: Keyring, tasks: TaskGroup
+        self, db: Database, bus: Connection, clock: Clock, partitions: Partitions, keyring: Keyring, tasks: TaskGroup
     ) -> None:
         self.keyring = keyring
-        self._snapshots = snapshots
-        self._writes = writes
+        self._db = db
+        self._partitions = partitions
         self._bus = bus
         self._clock = clock
         self._tasks = tasks
@@ -58,10 +62,11 @@ class Verifier:
         self._waiting: dict[tuple[str, bool], _Run] = {}
 
     async def look(self, *, full: bool = False) -> None:
-        BROKEN.set(await self._writes.value(COUNT_FAULTS))
-        overdue = self._clock() - FULL_EVERY if full else None
-        for circle in await self._writes.column(CIRCLES_TO_VERIFY, overdue, limits.VERIFIED_CIRCLES):
-            await self.verify(circle, full=full)
+        BROKEN.set(await self._db.value(COUNT_FAULTS))
+        which = list(self._partitions.held), self._clock() if full else None, limits.RECHECKED_A_DAY
+        for circle in await self._db.column(CIRCLES_TO_VERIFY, *which, limits.VERIFIED_CIRCLES):
+            if partition_of(circle) in self._partitions.held:  # a round can outlast a lease
+                await self.verify(circle, full=full)
 
     async def verify(self, circle: str, *, full: bool = False) -> Signed | Refusal:
         """The result of a check that begins after this call. Callers share it; it goes on if they stop waiting."""
@@ -97,7 +102,7 @@ class Verifier:
     async def _sign(self, id_: str, full: bool) -> Signed:
         remembered = self.keyring.last_signed(id_)  # before the snapshot, which then holds all that this covers
         began = self._clock()
-        async with self._snapshots.transaction(snapshot=True) as snapshot:
+        async with self._db.transaction(snapshot=True) as snapshot:
             if not (circle := await snapshot.row(VERIFICATION, id_)):
                 raise Refusal(Code.NOT_FOUND, "This circle was deleted with its tenant.")
             if circle["fault"] and not full:
@@ -105,7 +110,7 @@ class Verifier:
             signed = [each for each in (remembered, self.keyring.own(id_, circle["note"])) if each]
             full = full or not signed
             try:
-                tree = await check(snapshot, self._writes, circle, signed, full=full)
+                tree = await check(snapshot, self._db, circle, signed, full=full)
             except Broken as broken:
                 if full:
                     await self._record(id_, circle["tenant"], broken)
@@ -117,14 +122,16 @@ class Verifier:
         if checkpoint != remembered and self.keyring.last_signed(id_) == remembered:
             self.keyring.remember(id_, checkpoint)
         if full or checkpoint.note != circle["note"]:
-            await self._writes.value(VERIFIED, id_, tree.size, checkpoint.note, self._clock(), began if full else None)
+            await self._db.value(VERIFIED, id_, tree.size, checkpoint.note, self._clock(), began if full else None)
+            await announce_access(self._bus, [], id_)
+        if circle["fault"]:  # it leaves the queue
             await announce_change(self._bus, circle["tenant"])
         return Signed(checkpoint, circle["head_hash"])
 
     async def _record(self, circle: str, tenant: str, broken: Broken) -> None:
         log.error("The log of circle %s does not verify: %s", circle, broken)
-        await self._writes.value(VERIFICATION_FAILED, circle, broken.seq, broken.why, self._clock())
-        BROKEN.set(await self._writes.value(COUNT_FAULTS))
+        await self._db.value(VERIFICATION_FAILED, circle, broken.seq, broken.why, self._clock())
+        BROKEN.set(await self._db.value(COUNT_FAULTS))
         await announce_change(self._bus, tenant)
 
 

@@ -3,17 +3,16 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass
-from typing import Self, TypeVar, cast
+from typing import Self, cast
 
 from nats.aio.msg import Msg
 from prometheus_client import Counter, Histogram
 from pydantic import TypeAdapter
 from starlette.requests import HTTPConnection
 
-from bus import limits
 from bus.access import tokens
 from bus.access.addressing import choose_circle
+from bus.access.changes import AccessChange
 from bus.access.identity import Kind, Principal
 from bus.contract.base import AnyCommand, Command, R, Request
 from bus.contract.circles import AssignRole, LocateCircle, RolesHeld
@@ -25,6 +24,7 @@ from bus.contract.posts import Post
 from bus.contract.reservations import Reserve
 from bus.contract.rooms import GITHUB_TOKEN_HEADER, CheckTicket, Join
 from bus.contract.tasks import ClaimTask
+from bus.door.cache import Caller, TokenCache, remember
 from bus.door.joining import join
 from bus.door.origins import require_own_origin
 from bus.door.ping import ping
@@ -36,8 +36,6 @@ from bus.transport.connection import Connection
 
 REQUESTS = Counter("agent_room_requests", "Requests that passed a door, by outcome", ["op", "code"])
 SECONDS = Histogram("agent_room_request_seconds", "Time from a door to the answer", ["op"])
-
-T = TypeVar("T")
 
 AUDITED = (Code.FORBIDDEN, Code.NOT_FOUND, Code.STOPPED)
 DOOR_OF = {
@@ -55,15 +53,6 @@ class BadToken(Refusal):
         super().__init__(Code.FORBIDDEN, "The token is missing, unknown or ended. Ask an admin for a new one.")
 
 
-@dataclass(frozen=True, slots=True)
-class Caller:
-    principal: Principal
-    circles: dict[str, str]  # id -> name; for addressing only, since the actors check every right themselves
-    fingerprint: str
-    valid_s: float | None = None  # how much of its grace period an old token has left
-    tickets: frozenset[str] = frozenset()  # which of its circles are ticket rooms
-
-
 _CALLER = TypeAdapter(Caller)
 
 
@@ -79,7 +68,7 @@ class Door:
         self.bus = bus
         self._github = github
         self._kind = kind
-        self._cache: dict[str, tuple[Caller, float]] = {}
+        self._cache = TokenCache()
         self._worked: dict[str, bool] = {}  # whether each token did, last time; it outlives the cache
         self._throttle = Throttle()
 
@@ -88,7 +77,7 @@ class Door:
     async def open(cls, bus: Connection, kind: Kind) -> AsyncIterator[Self]:
         async with GitHub.open() as github:
             self = cls(bus, kind, github)
-            with bus.on_reconnect(self._forget):
+            with bus.on_reconnect(self._cache.forget):
                 async with bus.subscription(subjects.ACCESS_CHANGED, self._on_access_changed):
                     yield self
 
@@ -97,8 +86,7 @@ class Door:
         if self._kind is not Kind.HUMAN:  # the dashboard is a page, under whatever name its humans use
             require_own_origin(request)
         fingerprint = tokens.fingerprint(token or bearer(request))
-        caller, good_until = self._cache.get(fingerprint, (None, 0.0))
-        if caller is None or good_until < time.monotonic():
+        if (caller := self._cache.get(fingerprint)) is None:
             if self._worked.get(fingerprint) is False:
                 raise BadToken
             async with nullcontext() if fingerprint in self._worked else self.signing_in(request):
@@ -137,7 +125,7 @@ class Door:
         except Refusal as refusal:
             code = refusal.code
             if code is Code.STOPPED and isinstance(request, Command):  # the door may have missed the news of a resume
-                self._cache.pop(caller.fingerprint, None)
+                self._cache.drop(caller)
             if circle is None or code is Code.STOPPED:  # the circle's chain records the other refusals
                 await self._audit(request.op, refusal, caller.principal)
             raise
@@ -175,28 +163,18 @@ class Door:
         return None
 
     async def _look_up(self, fingerprint: str) -> Caller:
-        cache = self._cache  # if it is emptied meanwhile, this answer may be stale, and goes with the old one
+        asked_at = time.monotonic()
         found = await client.ask(self.bus, CheckToken(fingerprint=fingerprint))
-        _remember(self._worked, fingerprint, bool(found))
+        remember(self._worked, fingerprint, bool(found))
         if not found:
             raise BadToken
         caller = _CALLER.validate_python({**found, "fingerprint": fingerprint})
-        good_s = min(caller.valid_s or limits.TOKEN_CACHE_S, limits.TOKEN_CACHE_S)
-        _remember(cache, fingerprint, (caller, time.monotonic() + good_s))
+        self._cache.put(caller, asked_at)
         return caller
 
     async def _audit(self, action: str, refusal: Refusal, principal: Principal | None) -> None:
         if refusal.code in AUDITED:
             await client.tell(self.bus, NoteRefusal(action=action, code=refusal.code), principal)
 
-    async def _on_access_changed(self, _: Msg) -> None:
-        self._forget()
-
-    def _forget(self) -> None:
-        self._cache = {}
-
-
-def _remember(memory: dict[str, T], fingerprint: str, value: T) -> None:
-    if memory.pop(fingerprint, None) is None and len(memory) >= limits.CACHED_TOKENS:
-        del memory[next(iter(memory))]
-    memory[fingerprint] = value
+    async def _on_access_changed(self, message: Msg) -> None:
+        self._cache.forget(AccessChange.decode(message.data))

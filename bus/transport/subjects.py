@@ -1,6 +1,5 @@
 """Every NATS subject. Only checked ids go into one, so nothing that a user wrote can widen it."""
 
-import zlib
 from enum import StrEnum
 
 from bus.access.identity import UUID
@@ -15,20 +14,23 @@ ACCESS_CHANGED = "room.broadcast.access"
 
 
 class Changed(StrEnum):
-    """What has changed in a tenant, outside any chain."""
+    """What has changed in a tenant."""
 
     FLEET = "fleet"
     QUEUE = "queue"  # only what waits for its humans
     CHANNELS = "channels"  # only the outcome of a call to one
+    POOL = "pool"  # a circle that has a pool; this and the next are only for the dispatcher
+    AGENTS = "agents"  # one may have become free, or begun to listen
     OTHER = "other"
 
 
-def partition_of(circle: str) -> int:
-    return zlib.crc32(circle.encode()) % PARTITIONS
+def partition_of(id_: str) -> int:
+    """The first hex digit of a random id. The database has a function of the same name."""
+    return int(id_[0], PARTITIONS)
 
 
 def command(circle: str) -> str:
-    return f"room.cmd.{partition_of(circle)}.{_checked(circle)}"
+    return f"room.cmd.{partition_of(_checked(circle))}.{circle}"
 
 
 def commands_in(partition: int) -> str:

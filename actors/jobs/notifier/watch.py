@@ -1,5 +1,9 @@
-"""When to read whose queue. Events say that one may have changed, and a slow look finds what time alone brings."""
+"""When to read whose queue. Events say that one may have changed, and a slow look finds what time alone brings.
 
+Hosts share this job by human. Time alone only stalls work, so a human who has none in her circles needs no slow look.
+"""
+
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -13,10 +17,12 @@ from actors.jobs.notifier.courier import BegunCall, Courier
 from actors.jobs.notifier.message import Message
 from actors.jobs.notifier.news import Untold
 from actors.runtime.clock import Clock, SteadyClock
+from actors.runtime.partitions import Partitions, Rounds
 from actors.runtime.supervise import attempt
 from actors.store.database import Database
-from actors.store.statements import HUMANS_WITH_CHANNELS
+from actors.store.statements import HAS_WORK_THAT_CAN_STALL, HUMANS_WITH_CHANNELS
 from bus import limits
+from bus.access.changes import AccessChange
 from bus.access.identity import Kind, Principal, Right
 from bus.contract.inbox import QueueItem, Waiting
 from bus.refusals import Code, Refusal
@@ -29,6 +35,7 @@ from bus.wire import Json, loads
 TICK_S = 0.25  # a tick reads nothing unless something is due
 REST_S = 1.0  # the least time from one look for a human to the next, and between two readings of who has channels
 SLOW_LOOK_S = 15.0
+ECHO_S = 30.0  # slow looks go on for this long after an event: a sensed dialog follows its prompt with a delay
 
 
 @dataclass(slots=True)
@@ -36,15 +43,23 @@ class Watched:
     """A human who has a channel. The times are the steady clock's."""
 
     human: Principal
-    due_s: float
     circles: frozenset[str] = frozenset()
+    due_s: float = float("inf")
+    stirred_s: float = float("-inf")
     looking_until_s: float = float("-inf")  # at the dashboard
     turn: anyio.Lock = field(default_factory=anyio.Lock)
 
 
 class Notifier:
     def __init__(
-        self, db: Database, bus: Connection, clock: Clock, steady: SteadyClock, courier: Courier, tasks: TaskGroup
+        self,
+        db: Database,
+        bus: Connection,
+        clock: Clock,
+        steady: SteadyClock,
+        partitions: Partitions,
+        courier: Courier,
+        tasks: TaskGroup,
     ) -> None:
         self._db = db
         self._bus = bus
@@ -53,7 +68,12 @@ class Notifier:
         self._courier = courier
         self._tasks = tasks
         self._watched: dict[str, Watched] = {}
-        self._roll_due_s = float("-inf")
+        self._humans_in: dict[str, set[str]] = defaultdict(set)  # those of them, by circle and by tenant
+        self._partitions = partitions
+        self._rounds = Rounds(partitions, steady)
+        self._doubted: set[str] = set()  # identities and tenants whose channels or circles may have changed
+        self._rested_s = self._next_due_s = float("-inf")
+        self._rolling = anyio.Lock()
         self._reads = anyio.Semaphore(limits.NOTIFIER_READS)
         self._calls = anyio.Semaphore(limits.CONCURRENT_CALLS)
 
@@ -67,39 +87,91 @@ class Notifier:
             yield
 
     async def tick(self) -> None:
-        if self._roll_due_s <= self._steady():
+        if self._rounds.due:
             await self.call_roll()
-        for watched in self._watched.values():
-            if watched.due_s <= self._steady() and not watched.turn.locked():
-                self._start("telling a human", partial(self.look, watched.human.id))
+        elif self._doubted and self._rested_s <= self._steady():
+            await self._settle_doubts()
+        if self._next_due_s <= (now_s := self._steady()):
+            self._next_due_s = min((watched.due_s for watched in self._watched.values()), default=float("inf"))
+            for watched in self._watched.values():
+                if watched.due_s <= now_s and not watched.turn.locked():
+                    self._start("telling a human", partial(self.look, watched.human.id))
 
     async def call_roll(self) -> None:
-        """Read who has channels. One who is new here may have a page open, so the first look waits for its word."""
-        self._roll_due_s = self._steady() + SLOW_LOOK_S
-        rows, watched = await self._db.rows(HUMANS_WITH_CHANNELS, self._clock()), {}
-        for row in rows:
-            human = Principal(row["id"], row["name"], Kind.HUMAN, row["tenant"], row["id"], frozenset(Right))
-            watched[human.id] = self._watched.get(human.id) or Watched(human, self._steady() + limits.SETTLE_S)
-            if (circles := frozenset(row["circles"])) != watched[human.id].circles:
-                watched[human.id].circles = circles
-                self._stir(watched[human.id])  # the first events of a new circle have gone by
-        self._watched = watched
+        """Read who has channels in this host's partitions, and look at every queue, in case an event was lost."""
+        with self._rounds.round():
+            await self._read_humans(None)
+        for watched in self._watched.values():
+            self._look_in(watched, limits.SETTLE_S)
+
+    async def _settle_doubts(self) -> None:
+        doubted, self._doubted, self._rested_s = self._doubted, set(), self._steady() + REST_S
+        with self._rounds.due_if_failing():
+            await self._read_humans(list(doubted))
+
+    async def _read_humans(self, among: list[str] | None) -> None:
+        """All, or those who are among these identities or in these tenants."""
+        async with self._rolling:
+            rows = await self._db.rows(HUMANS_WITH_CHANNELS, self._clock(), list(self._partitions.held), among)
+            asked_for = self._watched if among is None else [*among, *(each.human.id for each in self._in(*among))]
+            earlier = {id_: self._drop(id_) for id_ in {*asked_for} & self._watched.keys()}
+            for row in rows:
+                human = Principal(row["id"], row["name"], Kind.HUMAN, row["tenant"], row["id"], frozenset(Right))
+                self._watch(earlier.get(human.id) or self._newcomer(human), frozenset(row["circles"]))
+
+    def _newcomer(self, human: Principal) -> Watched:
+        """She may have a page open, so the first look waits for its word."""
+        self._stir(watched := Watched(human))
+        return watched
+
+    def _watch(self, watched: Watched, circles: frozenset[str]) -> None:
+        if circles != watched.circles:
+            watched.circles = circles
+            self._stir(watched)  # the first events of a new circle have gone by
+        self._watched[watched.human.id] = watched
+        for place in (watched.human.tenant, *circles):
+            self._humans_in[place].add(watched.human.id)
+
+    def _drop(self, human: str) -> Watched:
+        watched = self._watched.pop(human)
+        for place in (watched.human.tenant, *watched.circles):
+            self._humans_in[place].discard(human)
+            if not self._humans_in[place]:
+                del self._humans_in[place]
+        return watched
+
+    def _in(self, *places: str) -> list[Watched]:
+        return [self._watched[human] for place in places for human in self._humans_in.get(place, ())]
 
     async def look(self, human: str) -> None:
         """Begin the calls that are due for her. They go on in tasks of their own, so that none waits for another."""
         if not (watched := self._watched.get(human)):
             return
         async with watched.turn:
-            watched.due_s = self._steady() + SLOW_LOOK_S
-            if (looking_s := watched.looking_until_s - self._steady()) > 0:
-                self._look_in(watched, looking_s)
-                return
+            watched.due_s, at_rest = float("inf"), False
             try:
+                if (looking_s := watched.looking_until_s - self._steady()) > 0:
+                    self._look_in(watched, looking_s)
+                    return
                 async with self._reads:
-                    await self._tell(watched)
-            except Refusal as refusal:  # for any other reason, she is in no circle or may not read
-                if refusal.code is Code.UNAVAILABLE:
-                    self._look_in(watched, limits.SETTLE_S)
+                    await self._try_to_tell(watched)
+                    at_rest = await self._is_at_rest(watched)
+            finally:
+                if not at_rest:
+                    self._look_in(watched, SLOW_LOOK_S)
+
+    async def _is_at_rest(self, watched: Watched) -> bool:
+        """Whether only an event can put something new into her queue."""
+        if self._steady() < watched.stirred_s + ECHO_S:
+            return False
+        return not await self._db.value(HAS_WORK_THAT_CAN_STALL, watched.human.id)
+
+    async def _try_to_tell(self, watched: Watched) -> None:
+        try:
+            await self._tell(watched)
+        except Refusal as refusal:  # for any other reason, she is in no circle or may not read
+            if refusal.code is Code.UNAVAILABLE:
+                self._look_in(watched, limits.SETTLE_S)
 
     async def _tell(self, watched: Watched) -> None:
         ready = []
@@ -143,31 +215,30 @@ class Notifier:
 
     def _look_in(self, watched: Watched, wait_s: float) -> None:
         watched.due_s = min(watched.due_s, self._steady() + max(wait_s, REST_S))
+        self._next_due_s = min(self._next_due_s, watched.due_s)
 
     def _stir(self, watched: Watched) -> None:
         """Nothing is sent before it has settled, so a look is of no use sooner. One look then serves many events."""
+        watched.stirred_s = self._steady()
         self._look_in(watched, limits.SETTLE_S)
 
-    def _doubt_roll(self) -> None:
-        self._roll_due_s = min(self._roll_due_s, self._steady() + REST_S)
-
     async def _on_event(self, message: Msg) -> None:
-        circle, entry = message.subject.rpartition(".")[2], None
-        for human, watched in self._watched.items():
-            if circle in watched.circles and may_change_queue(entry := entry or loads(message.data), human):
-                self._stir(watched)
+        if members := self._in(message.subject.rpartition(".")[2]):
+            entry = loads(message.data)
+            for watched in members:
+                if may_change_queue(entry, watched.human.id):
+                    self._stir(watched)
 
     async def _on_change(self, message: Msg) -> None:
         tenant, change = message.subject.rpartition(".")[2], message.data.decode()
         if change == Changed.OTHER:
-            self._doubt_roll()
+            self._doubted.add(tenant)
         if change in (Changed.OTHER, Changed.QUEUE):
-            for watched in self._watched.values():
-                if watched.human.tenant == tenant:
-                    self._stir(watched)
+            for watched in self._in(tenant):
+                self._stir(watched)
 
-    async def _on_access_changed(self, _: Msg) -> None:
-        self._doubt_roll()
+    async def _on_access_changed(self, message: Msg) -> None:
+        self._doubted.update(AccessChange.decode(message.data).whose)
 
     async def _on_looking(self, message: Msg) -> None:
         if watched := self._watched.get(message.subject.rpartition(".")[2]):

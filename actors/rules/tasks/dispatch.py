@@ -1,15 +1,18 @@
 """Which offers to make and to end, given who is free. The dispatcher gathers the facts, and sends these commands."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from actors.rules.model.state import Circle, Task
 from actors.rules.presence import Condition
 from actors.rules.tasks.duties import claimable, may_take
+from actors.rules.tasks.pool import rank, rank_across_circles
 from actors.rules.tasks.stalls import has_lost_its_agent
 from bus.access.identity import Right
 from bus.contract.fleet import Presence
 from bus.contract.plans import OfferTask, ReturnToPool
+from bus.contract.tasks import State
 
 Roster = Callable[[str, str], Condition]  # of an agent, in a circle
 Move = tuple[str, OfferTask | ReturnToPool]  # with its circle
@@ -17,9 +20,9 @@ Move = tuple[str, OfferTask | ReturnToPool]  # with its circle
 
 def dispatch(circles: list[Circle], roster: Roster, busy: set[str], now: datetime) -> Iterator[Move]:
     """`busy` has the agents that hold a claim, in any circle. No agent gets two offers."""
-    tasks = [(circle, task) for circle in circles for task in circle.open_tasks() if task.pooled]
+    tasks = list(heapq.merge(*map(_pool_of, circles), key=lambda each: rank_across_circles(each[1])))
     taken = busy | {task.offered_to for _, task in tasks if task.offered_to}
-    for circle, task in sorted(tasks, key=lambda each: (each[1].priority, each[1].since)):
+    for circle, task in tasks:
         seen = {"task": task.id, "as_of": task.last_seq}
         if task.assignee in circle.members and has_lost_its_agent(
             circle, task, roster(task.assignee or "", circle.id), now
@@ -32,6 +35,16 @@ def dispatch(circles: list[Circle], roster: Roster, busy: set[str], now: datetim
         elif task.in_pool and claimable(circle, task) and (agent := _best_for(circle, task, roster, taken)):
             taken.add(agent)
             yield circle.id, OfferTask.model_validate(seen | {"to": agent})
+
+
+def is_under_way(circle: Circle) -> bool:
+    """Whether its pool has an offer that can run out, or work whose agent can go silent."""
+    held = (State.CLAIMED, State.REWORK)
+    return any(task.pooled and (task.offered_to or task.state in held) for task in circle.open_tasks())
+
+
+def _pool_of(circle: Circle) -> list[tuple[Circle, Task]]:
+    return [(circle, task) for task in sorted(circle.open_tasks(), key=rank) if task.pooled]
 
 
 def _stands(circle: Circle, task: Task, roster: Roster, busy: set[str], now: datetime) -> bool:

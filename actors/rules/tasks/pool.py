@@ -35,6 +35,11 @@ def rank(task: Task, agent: str | None = None) -> tuple[int, bool, int]:
     return task.priority, agent not in (task.assignee or "", task.offered_to or ""), task.spec_seq
 
 
+def rank_across_circles(task: Task, agent: str | None = None) -> tuple[int, bool, datetime]:
+    """For choosing among the best tasks of several circles. Their seqs do not compare, so the longest wait decides."""
+    return *rank(task, agent)[:2], task.since
+
+
 @rule(OfferTask)
 def offer(turn: Turn, cmd: OfferTask) -> Nothing:
     """The dispatcher decided on what it last read, so an offer that no longer fits changes nothing."""

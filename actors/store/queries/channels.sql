@@ -24,10 +24,24 @@ WHERE identity = $1 AND NOT EXISTS (SELECT FROM tokens WHERE identity = $1 AND c
 DELETE FROM channels WHERE id = $1
 
 -- name: humans_with_channels
--- Also clears away the subscriptions whose sessions have ended.
-WITH swept AS (DELETE FROM channels c WHERE (SELECT ends_at FROM tokens WHERE id = c.browser) <= $1)
+-- Those in the partitions $2; with $3, only among these identities or in these tenants.
+-- Also clears away their subscriptions whose sessions have ended.
+WITH humans AS (
+    SELECT identity FROM (
+        SELECT identity FROM channels WHERE $3::uuid[] IS NULL
+        UNION SELECT identity FROM channels WHERE identity = ANY ($3 || ARRAY(
+            SELECT id FROM identities WHERE tenant = ANY ($3) AND kind = 'human'))) named
+    WHERE partition_of(identity) = ANY ($2::integer[])
+), swept AS (
+    DELETE FROM channels c
+    WHERE identity = ANY (ARRAY(TABLE humans)) AND (SELECT ends_at FROM tokens WHERE id = c.browser) <= $1)
 SELECT i.id, i.name, i.tenant, ARRAY(SELECT circle::text FROM members WHERE identity = i.id) AS circles
-FROM identities i WHERE i.id = ANY (ARRAY(SELECT identity FROM channels))
+FROM identities i WHERE i.id = ANY (ARRAY(TABLE humans))
+
+-- name: has_work_that_can_stall
+-- Whether one of this human's circles has an open task that has been approved.
+SELECT true FROM members m, LATERAL (SELECT FROM tasks WHERE circle = m.circle AND open AND state <> 'proposed' LIMIT 1) work
+WHERE m.identity = $1 LIMIT 1
 
 -- name: channels_of
 -- The webhook first, if she can still sign in. Then the subscription of each browser that is signed in.
@@ -59,3 +73,4 @@ SELECT DISTINCT unnest(array_remove(ARRAY[tenant, partner], NULL)) FROM circles 
     SELECT circle FROM open_asks WHERE at > $1::timestamptz - $3::interval AND at <= $2::timestamptz - $3
     UNION SELECT id FROM circles, jsonb_each(tensions) WHERE tensions <> '{}'
         AND (value #>> '{proposal,consent_ends_at}')::timestamptz BETWEEN $1 AND $2))
+    AND array_position($4::integer[], partition_of(id)) IS NOT NULL  -- `= ANY` would invite a scan of those partitions

@@ -101,7 +101,7 @@ SELECT DISTINCT circle FROM tasks WHERE circle = ANY ($1::uuid[]) AND open
 SELECT id FROM circles WHERE id = ANY ($1::uuid[]) AND tensions <> '{}'
 
 -- name: circles_with_claims_due
-SELECT DISTINCT circle FROM tasks WHERE expires_at <= $1 LIMIT 200
+SELECT DISTINCT circle FROM tasks WHERE expires_at <= $1 AND partition_of(circle) = ANY ($2::integer[]) LIMIT 200
 
 -- name: receipt_by_key
 SELECT jsonb_agg(r) FROM receipts r WHERE circle = $1 AND key = $2

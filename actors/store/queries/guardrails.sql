@@ -83,6 +83,9 @@ WHERE me.id = $1 AND ($2 OR s.resumed_at IS NULL) AND (me.owner OR s.level = 'se
         WHERE mine.identity = me.id AND (theirs.identity = s.identity OR mine.circle = s.target)))))
 ORDER BY s.id DESC OFFSET $3 LIMIT $4
 
+-- name: member_ids
+SELECT identity FROM members WHERE circle = $1
+
 -- name: agents_with_pointers
 -- In a switch's scope: by tenant, identity or circle, each of which may be null.
 SELECT i.tenant, i.id FROM identities i
@@ -117,7 +120,12 @@ SELECT scope, key, meter FROM meters WHERE scope = ANY ($1::uuid[]) AND key = AN
 SELECT save_meters($1, $2)
 
 -- name: circles_with_refusals_due
-SELECT DISTINCT scope FROM meters WHERE due_at <= $1 AND meter -> 'refusals' <> '{}' LIMIT 200
+SELECT DISTINCT scope FROM meters WHERE due_at <= $1 AND meter -> 'refusals' <> '{}' AND partition_of(scope) = ANY ($2::integer[]) LIMIT 200
+
+-- name: sweep_talks_across_circles
+-- The loop watch's meters of the agents that have heard nothing since $2, in the tenants of the partition $1.
+DELETE FROM meters WHERE scope = ANY (ARRAY(SELECT id FROM tenants WHERE partition_of(id) = $1)) AND key <> 'circle'
+    AND NOT EXISTS (SELECT FROM jsonb_each(meter -> 'heard') WHERE (value ->> 'at_ms')::bigint > $2)
 
 -- name: sweep_post_counts
 -- Counts that are dated in the future, since the database's clock has stepped back, move to this minute.
@@ -131,7 +139,7 @@ SELECT kind, (SELECT count(*) > 1 FROM (SELECT FROM members WHERE identity = $1 
 FROM identities WHERE id = $1
 
 -- name: quarantine_due
-SELECT circle, seq FROM contents WHERE quarantined_at IS NOT NULL AND quarantined_at <= $1 LIMIT 200
+SELECT circle, seq FROM contents WHERE quarantined_at IS NOT NULL AND quarantined_at <= $1 AND partition_of(circle) = ANY ($2::integer[]) LIMIT 200
 
 -- name: erased_after
 -- Whether an entry after $2 erased content with a seq from $3, exclusive, to $4.

@@ -25,7 +25,7 @@ UPDATE prompts SET connection = NULL, closed_at = $3 WHERE id = $1 AND connectio
 
 -- name: connected_prompts
 SELECT p.id, p.connection, m.tenant, p.ruling IS NOT NULL AS ruled
-FROM prompts p JOIN machines m ON m.id = p.machine WHERE p.connection IS NOT NULL
+FROM prompts p JOIN machines m ON m.id = p.machine WHERE p.connection IS NOT NULL AND partition_of(p.id) = ANY ($1::integer[])
 
 -- name: own_prompts
 -- Those on a human's machines whose id is in a range, also if they wait no longer. $2 is her token.

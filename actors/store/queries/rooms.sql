@@ -29,7 +29,7 @@ SELECT identity FROM members WHERE circle = $1 AND member_is_engaged($1, identit
 -- Those with a membership that has run out by $1, in milliseconds, and either has nothing open or has the mark $2.
 SELECT DISTINCT scope FROM (
     SELECT scope, key, (meter ->> 'member_until_ms')::bigint AS until_ms FROM meters
-    WHERE due_at <= to_timestamp($1::bigint / 1000.0)) due
+    WHERE due_at <= to_timestamp($1::bigint / 1000.0) AND partition_of(scope) = ANY ($3::integer[])) due
 WHERE CASE WHEN until_ms BETWEEN 1 AND $1 THEN until_ms = $2 OR NOT member_is_engaged(scope, key::uuid) END LIMIT 200
 
 -- name: tenant_to_set
@@ -80,7 +80,8 @@ FROM unnest($2::uuid[], $3::bigint[]) AS wanted (circle, after) LEFT JOIN entrie
 GROUP BY wanted.circle
 
 -- name: circles_with_retention
-SELECT id, (policy ->> 'retention_days')::integer AS days FROM circles WHERE (policy ->> 'retention_days')::integer > 0
+SELECT id, (policy ->> 'retention_days')::integer AS days FROM circles
+WHERE partition_of(id) = $1 AND (policy ->> 'retention_days')::integer > 0
 
 -- name: posts_after
 -- A page of the posts that still have a body. One is due if it is no younger than $4, and not open.

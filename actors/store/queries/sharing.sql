@@ -12,6 +12,13 @@ SELECT * FROM (
         WHERE c.tenant = $1 OR (c.partner IS NULL AND s.partner = me.name AND s.offered_at >= me.created_at)))) found
 WHERE $2::text IS NULL OR $2 IN (circle, id::text) ORDER BY circle LIMIT $3
 
+-- name: partners_of
+-- The tenants with which this one shares a circle.
+SELECT partner FROM circles WHERE partner IS NOT NULL AND tenant = $1 UNION SELECT tenant FROM circles WHERE partner = $1
+
+-- name: tenants_named
+SELECT id FROM tenants WHERE name = ANY ($1::text[])
+
 -- name: offers_to
 -- The open offers to the tenant of the identity $1, if that is an admin; oldest first.
 SELECT c.name || '@' || tenant_name(c.tenant) AS circle, who.name || '@' || tenant_name(c.tenant) AS who, o.offered_at,

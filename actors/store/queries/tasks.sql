@@ -42,4 +42,11 @@ SELECT (SELECT actor FROM specs ORDER BY seq DESC LIMIT 1) AS written_by,
 FROM approved
 
 -- name: circles_with_pools
-SELECT DISTINCT circle FROM tasks WHERE state IN ('approved', 'claimed', 'rework') AND more ->> 'pooled' = 'true'
+-- Of the tenants in these partitions.
+SELECT id, head FROM circles WHERE partition_of(tenant) = ANY ($1::integer[]) AND id = ANY (ARRAY(
+    SELECT DISTINCT circle FROM tasks WHERE state IN ('approved', 'claimed', 'rework') AND more ->> 'pooled' = 'true'))
+
+-- name: pools_of_tenants
+SELECT id, head FROM circles c, LATERAL (
+    SELECT FROM tasks WHERE circle = c.id AND state IN ('approved', 'claimed', 'rework') AND more ->> 'pooled' = 'true' LIMIT 1) pooled
+WHERE tenant = ANY ($1::uuid[])

@@ -9,30 +9,34 @@ SELECT c.id AS circle, c.tenant, c.name, c.head, c.head_hash, coalesce(v.size, 0
 FROM circles c LEFT JOIN verifications v ON v.circle = c.id WHERE c.id = $1
 
 -- name: circles_to_verify
--- Those that have moved, and with $1 those with no full check since then; the longest unchecked first.
+-- In the partitions $1, the longest unchecked first: those that have moved; or with the time $2, those due a full check.
+-- That is due after a day, or after a day for each $3 entries that the last one read.
 SELECT c.id FROM circles c LEFT JOIN verifications v ON v.circle = c.id
-WHERE CASE WHEN $1::timestamptz IS NULL THEN v.fault IS NULL AND v.size IS DISTINCT FROM c.head
-    ELSE coalesce(v.full_at < $1, true) END
-ORDER BY v.checked_at NULLS FIRST LIMIT $2
+WHERE partition_of(c.id) = ANY ($1::integer[]) AND CASE
+    WHEN $2::timestamptz IS NULL THEN v.fault IS NULL AND v.size IS DISTINCT FROM c.head
+    ELSE coalesce(v.full_at < $2 - interval '1 day' * greatest(v.full_size / $3::float, 1), true) END
+ORDER BY CASE WHEN $2 IS NULL THEN v.checked_at ELSE v.full_at END NULLS FIRST LIMIT $4
 
 -- name: count_faults
-SELECT count(fault) FROM verifications
+SELECT count(*) FROM verifications WHERE fault IS NOT NULL
 
 -- name: faults_in
 SELECT circle, fault_seq, fault, failed_at FROM verifications WHERE circle = ANY ($1::uuid[]) AND fault IS NOT NULL
 
 -- name: verified
 -- Only a full check, which is given as $5, clears a fault.
-INSERT INTO verifications AS v (circle, size, note, checked_at, full_at) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO verifications AS v (circle, size, note, checked_at, full_at, full_size)
+VALUES ($1, $2, $3, $4, $5, CASE WHEN $5::timestamptz IS NULL THEN 0 ELSE $2::bigint END)
 ON CONFLICT (circle) DO UPDATE SET
     size = CASE WHEN $5 IS NULL THEN greatest(v.size, $2) ELSE $2 END,
     note = CASE WHEN v.size > $2 AND v.fault IS NULL THEN v.note ELSE coalesce($3, v.note) END,
-    checked_at = $4, full_at = coalesce($5, v.full_at), fault = CASE WHEN $5 IS NULL THEN v.fault END
+    checked_at = $4, full_at = coalesce($5, v.full_at), full_size = CASE WHEN $5 IS NULL THEN v.full_size ELSE $2 END,
+    fault = CASE WHEN $5 IS NULL THEN v.fault END
 
 -- name: verification_failed
 -- The first finding stands, since it was made closest to the cause.
 INSERT INTO verifications AS v (circle, fault_seq, fault, failed_at, checked_at, full_at) VALUES ($1, $2, $3, $4, $4, $4)
-ON CONFLICT (circle) DO UPDATE SET checked_at = $4, full_at = $4, fault = coalesce(v.fault, $3),
+ON CONFLICT (circle) DO UPDATE SET checked_at = $4, full_at = $4, full_size = 0, fault = coalesce(v.fault, $3),
     fault_seq = CASE WHEN v.fault IS NULL THEN $2 ELSE v.fault_seq END,
     failed_at = CASE WHEN v.fault IS NULL THEN $4 ELSE v.failed_at END
 
@@ -45,7 +49,9 @@ LEFT JOIN contents c ON c.circle = $1 AND c.seq = e.seq ORDER BY e.seq
 -- name: save_subtrees
 -- Returns where the first one starts that was not stored just so.
 WITH saved AS (
-    INSERT INTO subtrees AS s SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::bytea[])
+    INSERT INTO subtrees AS s SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::bytea[]) AS grown (start, width, hash)
+    -- A conflict would lock the row, which makes a write of every full check.
+    WHERE hash IS DISTINCT FROM (SELECT hash FROM subtrees WHERE (circle, start, width) = ($1, grown.start, grown.width))
     ON CONFLICT (circle, start, width) DO UPDATE SET hash = excluded.hash WHERE s.hash <> excluded.hash
     RETURNING start, width)
 SELECT start FROM saved ORDER BY start + width, width LIMIT 1
