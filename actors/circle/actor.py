@@ -31,7 +31,7 @@ from actors.rules.guards.quotas import rate_limited
 from actors.rules.model import blanks
 from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
 from actors.rules.model.brakes import Brakes
-from actors.rules.model.meters import Meter
+from actors.rules.model.meters import HOUR_MS, UNUSED, DraftMeters, Meter, millis
 from actors.rules.model.receipts import Order, Receipt, Receipts
 from actors.rules.model.state import Circle
 from actors.rules.tasks.pool import ready_for
@@ -68,7 +68,17 @@ class Memory:
 
     def after(self, batch: Batch) -> Self:
         circle = batch.circle if self.circle.tasks is batch.circle.tasks else batch.circle.pruned()
-        return replace(self, circle=circle, meters=batch.meters, metered_at=batch.now, commits=self.commits + 1)
+        for key in batch.metered:  # in place, because a copy would cost each batch as much as the circle has members
+            if batch.meters[key] is UNUSED:
+                self.meters.pop(key, None)
+            else:
+                self.meters[key] = batch.meters[key]
+        return replace(self, circle=circle, metered_at=batch.now, commits=self.commits + 1)
+
+    def needs_tidying(self, now: datetime) -> bool:
+        """The meters do after they were loaded, after the clock has stepped back, and once an hour."""
+        last = self.metered_at
+        return last is None or now < last or millis(now) // HOUR_MS != millis(last) // HOUR_MS
 
     def is_behind(self, prepared: store.Prepared) -> bool:
         """A new epoch may mean that an agent has another human, which no entry of this circle records."""
@@ -178,10 +188,10 @@ class CircleActor:
         lookup.keychains = await load_keychains(
             self._db, [each.id for each in humans], [each.assertion for each in humans]
         )
-        loaded = (lookup, receipts, self._quotas, memory.brakes, dict(memory.meters))
+        loaded = (lookup, receipts, self._quotas, memory.brakes, DraftMeters({}, memory.meters))
         batch = Batch(memory.circle.knowing(tasks), self._clock(), secrets.token_bytes, *loaded)
-        if memory.metered_at is None or batch.now < memory.metered_at:
-            batch.rewind_meters()
+        if memory.needs_tidying(batch.now):
+            batch.tidy_meters()
         return Outcome(memory, batch, pointers=await self._recall(batch)).take(orders, refusal)
 
     async def _save(self, outcome: Outcome) -> Outcome:

@@ -1,5 +1,6 @@
 """Deciding a batch of orders, one after the other, into what one transaction will write."""
 
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -12,7 +13,7 @@ from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
 from actors.rules.model.brakes import Brakes
 from actors.rules.model.keychain import NeedsPasskey
 from actors.rules.model.lookup import Addressed, Lookup
-from actors.rules.model.meters import Meter, millis
+from actors.rules.model.meters import CIRCLE, UNUSED, Meter, millis
 from actors.rules.model.receipts import Order, Receipt, Receipts
 from actors.rules.model.state import Circle
 from actors.rules.model.turn import RandomBytes, Turn, Void
@@ -34,7 +35,7 @@ class Batch:
     known: Receipts = field(default_factory=Receipts)
     quotas: Quotas = DEFAULT_QUOTAS
     brakes: Brakes = field(default_factory=Brakes)
-    meters: dict[str, Meter] = field(default_factory=dict)  # kept up to date as orders are taken
+    meters: MutableMapping[str, Meter] = field(default_factory=dict)  # kept up to date as orders are taken
 
     circle: Circle = field(init=False)
     links: list[Link] = field(default_factory=list)
@@ -48,12 +49,14 @@ class Batch:
     def __post_init__(self) -> None:
         self.circle = self.before
 
-    def rewind_meters(self) -> None:
-        """Before the first order, if the clock may have stepped back since the meters were written."""
+    def tidy_meters(self) -> None:
+        """Before the first order: drop the meters that are spent, and rewind the others if the clock stepped back."""
         now_ms = millis(self.now)
-        moved = {key: new for key, meter in self.meters.items() if (new := rewound(meter, now_ms)) != meter}
-        self.meters |= moved
-        self.metered.update(moved)
+        for key, meter in list(self.meters.items()):
+            spent = key != CIRCLE and meter.is_spent(now_ms, of_member=key in self.circle.members)
+            if spent or rewound(meter, now_ms) != meter:
+                self.meters[key] = UNUSED if spent else rewound(meter, now_ms)
+                self.metered.add(key)
 
     def take(self, order: Order, *, late: bool = False) -> Receipt:
         """Decide one order. Its refusal or failure does not affect the others in the batch."""
@@ -83,7 +86,7 @@ class Batch:
             self.pointers = [addressed for addressed in self.pointers if not void.ends(addressed)]
         self.voids += turn.voids
         self.pointers += turn.pointers
-        self.meters |= turn.metered
+        self.meters.update(turn.metered)
         self.metered.update(turn.metered)
         for link in turn.links:
             self.lookup.learn(link)

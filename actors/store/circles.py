@@ -13,6 +13,7 @@ from actors.chain.entry import Entry
 from actors.rules.batch import Batch
 from actors.rules.model.brakes import Brakes
 from actors.rules.model.lookup import DirectoryNews, Lookup, Nearby, Neighbourhood, Stored, Version
+from actors.rules.model.meters import UNUSED
 from actors.rules.model.receipts import Key, Order, Receipt, Receipts
 from actors.rules.model.state import Circle, Member, Task
 from actors.store.database import Sql
@@ -168,7 +169,8 @@ async def commit(db: Sql, batch: Batch, commits: int = 0) -> None:
         "epoch": batch.brakes.epoch,
         "tenants": [*batch.before.tenants, *circle.tenants],
         "backstop": batch.quotas.backstop_posts_per_hour,
-        "meters": meter_rows({key: batch.meters[key] for key in batch.metered}),
+        "meters": meter_rows({key: batch.meters[key] for key in batch.metered if batch.meters[key] is not UNUSED}),
+        "meters_spent": [key for key in batch.metered if batch.meters[key] is UNUSED],
         "head": circle.head,
         "head_hash": circle.head_hash,
         "name": circle.name,

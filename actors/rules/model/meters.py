@@ -1,5 +1,6 @@
 """What a circle counts beside its chain. Meters commit with the entries, so each brake is exact across restarts."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -112,5 +113,23 @@ class Meter(NamedTuple):
     def due_ms(self) -> int | None:
         return min(filter(None, (self.summary_due_ms, self.member_until_ms)), default=None)
 
+    def is_spent(self, now_ms: int, *, of_member: bool) -> bool:
+        """Whether an identity's or a machine's meter counts nothing that a rule would still look at."""
+        if self.due_ms or (self.attempts and of_member):
+            return False
+        # A bucket's amount is the time until it is full again. For an allowance, adding it does no harm.
+        uses = (at_ms + amount for window in self.windows.values() for at_ms, amount in window)
+        talks = (*(said.at_ms for said in self.heard.values()), *(at_ms for _, at_ms, _ in self.said))
+        return max(self.refused_ms, 0, *uses, *talks) <= now_ms - HOUR_MS
+
 
 UNUSED = Meter()
+
+
+class DraftMeters(ChainMap[str, Meter]):
+    """A batch's changes, laid over the committed meters. Those stay as they are, and need no copy."""
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """The inherited one is slow, and each post calls it several times."""
+        changed, committed = self.maps
+        return changed.get(key) or committed.get(key, default)

@@ -119,6 +119,10 @@ BEGIN
         PERFORM save_meters(here, batch -> 'meters');
     END IF;
 
+    IF batch ? 'meters_spent' THEN
+        DELETE FROM meters WHERE scope = here AND key = ANY (ARRAY(SELECT jsonb_array_elements_text(batch -> 'meters_spent')));
+    END IF;
+
     IF batch ? 'roles' THEN
         DELETE FROM roles WHERE circle = here;
         INSERT INTO roles (id, circle, name, rights)
