@@ -3,12 +3,14 @@
 `make promises` adds what is new, and keeps any fact that no longer holds. A looser bound is no break.
 """
 
+import hashlib
 import re
 from pathlib import Path
 
 from typer.main import get_command
 
 from actors.chain.kinds import KINDS
+from actors.store.migrate import REVISIONS, ROUTINES
 from bus.contract.catalog import API, TOOLS
 from bus.contract.schema import input_schema
 from bus.pointers import Reason
@@ -18,6 +20,7 @@ from ops.server.settings import Settings
 from tests.reference import fields_of, shapes_in
 
 FOLDER = Path(__file__).with_name("snapshots")
+REVISIONS_FILE = Path(__file__).parents[1] / "actors" / "store" / "routine_revisions.txt"
 BOUND = re.compile(r"(.+ (min|max)\w+) (-?[\d.]+)")
 
 
@@ -82,7 +85,13 @@ def snapshot(name):
     return set(file.read_text().splitlines()) if file.exists() else set()
 
 
+def routines_digest():
+    return hashlib.sha256("".join(file.read_text("utf-8") for file in ROUTINES).encode()).hexdigest()[:16]
+
+
 if __name__ == "__main__":
+    if REVISIONS[-1:] != [routines_digest()]:
+        REVISIONS_FILE.write_text("".join(f"{digest}\n" for digest in (*REVISIONS, routines_digest())))
     for name, lines in promises().items():
         broken = {fact for fact in snapshot(name) if not is_kept(fact, lines)}
         (FOLDER / f"{name}.txt").write_text("".join(f"{line}\n" for line in sorted(lines | broken)))

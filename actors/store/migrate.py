@@ -8,6 +8,8 @@ from actors.store.database import connect, translated
 MIGRATIONS = sorted((files("actors.store") / "migrations").iterdir(), key=lambda file: file.name)
 ROUTINES = sorted((files("actors.store") / "routines").iterdir(), key=lambda file: file.name)
 SCHEMA = len(MIGRATIONS)
+# The digest of each revision of the routines, oldest first. `make promises` adds a line when they have changed.
+REVISIONS = (files("actors.store") / "routine_revisions.txt").read_text("utf-8").split()
 LOCK = 0x524F4F4D  # "ROOM"
 
 
@@ -38,5 +40,16 @@ async def migrate_to(connection: Any, schema: int) -> None:
         await connection.execute(file.read_text("utf-8"))
         await connection.execute("INSERT INTO migrations VALUES ($1)", version)
     if schema == SCHEMA:
-        for file in ROUTINES:  # they hold no data, so they are replaced on every start instead of being migrated
-            await connection.execute(file.read_text("utf-8"))
+        await _replace_routines(connection)
+
+
+async def _replace_routines(connection: Any) -> None:
+    """They hold no data, so they are replaced on every start instead of being migrated, but never by older ones."""
+    revision = len(REVISIONS)
+    if await connection.fetchval("SELECT to_regproc('routines_revision') IS NOT NULL"):
+        installed = await connection.fetchval("SELECT routines_revision()")
+        if installed > revision:
+            raise TooNew(f"The database has revision {installed} of the SQL routines, and this version has {revision}.")
+    for file in ROUTINES:
+        await connection.execute(file.read_text("utf-8"))
+    await connection.execute(f"CREATE OR REPLACE FUNCTION routines_revision() RETURNS integer RETURN {revision}")

@@ -75,7 +75,7 @@ async def _migrate(database_url: str) -> None:
     try:
         await migrate(database_url)
     except TooNew as error:
-        raise Problem(f"{error} Upgrade agent-room.") from None
+        raise Problem(f"{error} Nothing was changed. Upgrade agent-room.") from None
     except ValueError:
         raise Problem(_no_database("a malformed URL")) from None
 

@@ -14,7 +14,7 @@ import pytest
 from actors.circle.actor import CircleActor
 from actors.circle.mailroom import Mailroom
 from actors.store.database import Database
-from actors.store.migrate import MIGRATIONS, TooNew, migrate
+from actors.store.migrate import MIGRATIONS, REVISIONS, ROUTINES, TooNew, migrate
 from bus import limits
 from bus.access.tokens import fingerprint
 from bus.contract.base import Envelope
@@ -198,6 +198,19 @@ async def test_migrating_twice_changes_nothing_and_a_newer_database_is_left_alon
     await room.sql.execute("INSERT INTO migrations VALUES ($1)", len(MIGRATIONS) + 1)
     with pytest.raises(TooNew):
         await migrate(room.database_url)
+
+
+async def test_an_older_host_leaves_newer_routines_alone_though_the_schema_is_the_same(room, monkeypatch, tmp_path):
+    (changed := tmp_path / "changed.sql").write_text(
+        "CREATE OR REPLACE FUNCTION numbers(list jsonb) RETURNS bigint[] LANGUAGE sql RETURN ARRAY[7::bigint]"
+    )
+    with monkeypatch.context() as newer:
+        newer.setattr("actors.store.migrate.ROUTINES", [*ROUTINES, changed])
+        newer.setattr("actors.store.migrate.REVISIONS", [*REVISIONS, "its digest"])
+        await migrate(room.database_url)
+    with pytest.raises(TooNew, match="SQL routines"):
+        await migrate(room.database_url)
+    assert await room.sql.fetchval("SELECT numbers('[1]')") == [7]
 
 
 async def test_two_live_hosts_cannot_fork_a_circle_or_double_a_command(room, team, order):

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.promises import is_kept, promises, snapshot
+from actors.store.migrate import REVISIONS
+from tests.promises import is_kept, promises, routines_digest, snapshot
 
 
 def test_nothing_that_a_program_relies_on_has_changed():
@@ -8,6 +9,10 @@ def test_nothing_that_a_program_relies_on_has_changed():
         broken = {fact for fact in snapshot(name) if not is_kept(fact, today)}
         assert broken == set(), "This breaks users. If they gain by it, edit the snapshot and the changelog."
         assert today - snapshot(name) == set(), "This is new. Run `make promises`."
+
+
+def test_changed_routines_are_a_new_revision_so_that_an_older_host_can_tell():
+    assert REVISIONS[-1] == routines_digest(), "The SQL routines have changed. Run `make promises`."
 
 
 @pytest.mark.parametrize(
