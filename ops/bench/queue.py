@@ -39,7 +39,8 @@ class Reviewer:
     @asynccontextmanager
     async def of(cls, room: Stage, tenant: str) -> AsyncIterator[Self]:
         token = room.human.api(CreateTenant, name=tenant, admin="mara")["token"]
-        options = client_options(room.human.url, None) | {"headers": {"Authorization": f"Bearer {token}"}}
+        options = client_options(room.human.url, None)
+        options["headers"] = {"Authorization": f"Bearer {token}"}
         async with AsyncClient(**options) as http:
             agent = (await http.post("/api/create_identity", json={"name": AGENT})).raise_for_status().json()
             yield cls(http, room.human.url, agent["token"])
