@@ -20,6 +20,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bus import limits
 from bus.access.changes import AccessChange
+from bus.access.identity import UUID
 from bus.contract.inbox import Waiting
 from bus.door.cache import Caller
 from bus.door.gate import Door
@@ -59,13 +60,12 @@ class Page:
         self.changes.add(change)
         self.news.set()
 
-    def take_news(self) -> str:
-        heads = {circle: seq for circle, seq in self.heads.items() if circle in self.caller.circles}
-        message = dumps({"heads": heads, "changes": self.changes, "waiting": self.waiting}).decode()
+    def take_news(self) -> tuple[dict[str, int], set[str]]:
+        news = self.heads, self.changes
         self.heads, self.changes = {}, set()
         self.news.clear()
         self.answered.clear()
-        return message
+        return news
 
 
 @dataclass(slots=True)
@@ -102,6 +102,8 @@ class Live:
         try:
             watched = tuple(socket.query_params.get("watch", f"{ENTRIES} {Changed.FLEET}").split()[:10])
             caller, circle = await self._sessions.admit(socket), socket.query_params.get("circle")
+            if circle is not None and not UUID.fullmatch(circle):
+                raise Refusal(Code.INVALID, "`circle` must be a circle's whole id.")
             desk = self._desk_with_room(caller.principal.id)
         except Refusal as refusal:
             await socket.send_denial_response(refusal_response(refusal))
@@ -150,12 +152,23 @@ class Live:
         with suppress(WebSocketDisconnect):
             with suppress(Refusal, TimeoutError):
                 while await page.news.wait():
-                    if Changed.OTHER in page.changes:  # its circles may be others now, or its session over
-                        page.caller = await self._sessions.admit(socket)
-                    async with asyncio.timeout(ANSWER_S):
-                        await socket.send_text(page.take_news())
-                        await page.answered.wait()
+                    heads, changes = page.take_news()
+                    if Changed.OTHER in changes:  # its circles may be others now, or its session over
+                        page.caller = await self._door.knowing(await self._sessions.admit(socket), page.circle)
+                    if (heads := await self._of_own_circles(page, heads)) or changes:
+                        message = dumps({"heads": heads, "changes": changes, "waiting": page.waiting}).decode()
+                        async with asyncio.timeout(ANSWER_S):
+                            await socket.send_text(message)
+                            await page.answered.wait()
             await socket.close(LOOK_AGAIN)
+
+    async def _of_own_circles(self, page: Page, heads: dict[str, int]) -> dict[str, int]:
+        own = {}
+        for circle, seq in heads.items():
+            page.caller = await self._door.knowing(page.caller, circle)
+            if circle in page.caller.circles:
+                own[circle] = seq
+        return own
 
     async def _watch_queue(self, desk: OpenPages) -> None:
         known = None
@@ -180,9 +193,9 @@ class Live:
             await asyncio.sleep(QUEUE_REST_S)
 
     async def _on_event(self, message: Msg) -> None:
-        circle, entry = message.subject.rpartition(".")[2], None
+        (*_, tenant, circle), entry = message.subject.split("."), None
         for human, desk in self._desks.items():
-            if pages := [page for page in desk.pages if circle in page.caller.circles]:
+            if pages := [page for page in desk.pages if page.caller.may_be_in(circle, tenant)]:
                 entry = entry or loads(message.data)
                 if may_change_queue(entry, human):
                     desk.stirred.set()

@@ -73,7 +73,7 @@ class Directory:
     async def answer(self, request: AnyRequest, principal: Principal | None) -> AnyResult:
         match request:
             case CheckToken():
-                return cast(TokenHolder, await self._db.row(TOKEN_HOLDER, request.fingerprint, self._clock()) or {})
+                return await self._holder(request.fingerprint, request.circle)
             case FindFingerprint():
                 return KnownFingerprint(fingerprint=await self._db.value(FINGERPRINT_STARTING, request.hint))
             case CheckReady():
@@ -158,8 +158,12 @@ class Directory:
         return bool(fingerprint == await self._db.value(FINGERPRINT_STARTING, fingerprint[: challenge.HINT_CHARS]))
 
     async def holder_of(self, token: str) -> str | None:
-        holder = await self._db.row(TOKEN_HOLDER, tokens.fingerprint(token), self._clock())
+        holder = await self._holder(tokens.fingerprint(token))
         return holder["principal"]["name"] if holder else None
+
+    async def _holder(self, fingerprint: str, circle: str | None = None) -> TokenHolder:
+        row = await self._db.row(TOKEN_HOLDER, fingerprint, self._clock(), limits.FEW_CIRCLES, circle)
+        return cast(TokenHolder, row or {})
 
     async def _create_circle(self, request: CreateCircle, by: Principal) -> NewCircle:
         batch = Batch(Circle(str(uuid.uuid4()), by.tenant, request.name), self._clock(), secrets.token_bytes)

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.base import Query, Request
-from bus.contract.fields import Cursor, Hash, Id, Key, MemberName, Name, NewName, Rights, about, word
+from bus.contract.fields import CircleRef, Cursor, Hash, Id, Key, MemberName, Name, NewName, Rights, about, word
 from bus.contract.results import Paged, Time
 from bus.wire import Json
 
@@ -24,6 +24,7 @@ class TokenHolder(TypedDict):
     circles: NotRequired[dict[str, str]]
     valid_s: NotRequired[float | None]
     tickets: NotRequired[list[str]]
+    partial: NotRequired[bool]
 
 
 class CheckToken(Request[TokenHolder]):
@@ -32,6 +33,7 @@ class CheckToken(Request[TokenHolder]):
     service = "directory"
 
     fingerprint: Hash
+    circle: CircleRef | None = about("One to include, if the holder is in too many to list", None)
 
 
 class KnownFingerprint(TypedDict):

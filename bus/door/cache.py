@@ -20,6 +20,11 @@ class Caller:
     fingerprint: str
     valid_s: float | None = None  # how much of its grace period an old token has left
     tickets: frozenset[str] = frozenset()  # which of its circles are ticket rooms
+    partial: bool = False  # a human in many circles: these are only some. See `Door.knowing`
+
+    def may_be_in(self, circle: str, tenant: str) -> bool:
+        """`circles` has all that are another tenant's."""
+        return circle in self.circles or (self.partial and tenant == self.principal.tenant)
 
 
 class _Cached(NamedTuple):

@@ -111,8 +111,9 @@ class Door:
             if isinstance(request, Command):
                 if taken := await self._taken_over(caller, request):
                     return cast(R, taken)
+                caller = await self.knowing(caller, request.circle)
                 circle, inferred = await self._circle_for(caller, request)
-                if isinstance(request, Post) and circle in caller.tickets:
+                if isinstance(request, Post) and circle in (await self.knowing(caller, circle)).tickets:
                     await client.ask(self.bus, CheckTicket(circle=circle))
                 result = await client.send(self.bus, circle, request, caller.principal)
                 return cast(R, {**result, "circle": inferred} if inferred and isinstance(request, Post) else result)
@@ -133,6 +134,12 @@ class Door:
             REQUESTS.labels(request.op, code).inc()
             SECONDS.labels(request.op).observe(time.perf_counter() - started)
 
+    async def knowing(self, caller: Caller, circle: str | None) -> Caller:
+        """The caller, with this circle among its `circles` if it is a member. `circle` is a name or an id."""
+        if caller.partial and circle and circle not in caller.circles:
+            return await self._look_up(caller.fingerprint, circle)
+        return caller
+
     async def _circle_for(self, caller: Caller, command: AnyCommand) -> tuple[str, str | None]:
         """The circle's id; and its name, if the caller has several and named none."""
         if command.circle is None and len(caller.circles) > 1:
@@ -149,7 +156,8 @@ class Door:
         try:
             return choose_circle(caller.circles, command.circle), None
         except Refusal:  # the cache may be behind
-            return choose_circle((await self._look_up(caller.fingerprint)).circles, command.circle), None
+            caller = await self._look_up(caller.fingerprint, command.circle)
+            return choose_circle(caller.circles, command.circle), None
 
     async def _taken_over(self, caller: Caller, command: AnyCommand) -> RolesHeld | None:
         """An admin who makes herself Lead Link may be taking a circle over. If not, the usual rules answer."""
@@ -162,9 +170,9 @@ class Door:
                         raise
         return None
 
-    async def _look_up(self, fingerprint: str) -> Caller:
+    async def _look_up(self, fingerprint: str, circle: str | None = None) -> Caller:
         asked_at = time.monotonic()
-        found = await client.ask(self.bus, CheckToken(fingerprint=fingerprint))
+        found = await client.ask(self.bus, CheckToken(fingerprint=fingerprint, circle=circle))
         remember(self._worked, fingerprint, bool(found))
         if not found:
             raise BadToken

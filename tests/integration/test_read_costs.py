@@ -2,10 +2,16 @@
 
 from types import SimpleNamespace
 
+import anyio
 import pytest
+from websockets.asyncio.client import connect
 
 from actors.queries import service
 from bus import limits
+from bus.access.tokens import fingerprint
+from bus.contract.directory import CheckToken
+from bus.transport import client
+from bus.wire import loads
 from tests.room import refused
 
 READ_SO_FAR = """SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
@@ -107,3 +113,23 @@ async def test_later_pages_skip_no_item_but_show_nothing_that_was_erased_or_is_n
     assert (await mara.waiting())["total"] == 1
     await team.lead.unassign_role(identity="mara", role="lead-link")
     assert (await mara.waiting(limit=1, cursor=second["next"]))["waiting"] == []
+
+
+async def test_a_token_check_carries_few_circles_and_an_open_page_still_hears_of_exactly_her_own(room, team):
+    mara = await room.human("mara", circle=None, admin=True)
+    await mara.create_circle(name="hers")
+    await add_circles(room, 1, 2_000)
+    holder = await client.ask(room.bus, CheckToken(fingerprint=fingerprint(team.lead.token)))
+    assert len(holder["circles"]) <= limits.FEW_CIRCLES + 1
+    late = (await team.lead.create_circle(name="late"))["id"]
+    await team.lead.assign_role(circle="late", identity="asker")
+    async with connect(f"ws{room.url[4:]}/live", additional_headers=team.lead.headers, proxy=None) as socket:
+        await socket.recv()
+        await mara.post(circle="hers", kind="note", body="Not for lead")
+        seq = (await team.asker.post(circle="late", kind="note", body="For all"))["seq"]
+        heads = {}
+        with anyio.fail_after(10):
+            while heads.get(late) != seq:
+                await socket.send("next")
+                heads |= loads(await socket.recv())["heads"]
+    assert heads == {late: seq}

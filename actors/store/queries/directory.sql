@@ -2,7 +2,8 @@
 SELECT 1
 
 -- name: token_holder
--- In the shape of `Caller`.
+-- In the shape of `Caller`. A human who is in over $3 circles gets only some: those that the name $4 may mean, and those
+-- of other tenants are among them.
 SELECT
     jsonb_build_object(
         'id', i.id, 'name', i.name, 'kind', i.kind, 'tenant', i.tenant, 'token', t.id, 'ceiling', t.ceiling,
@@ -13,17 +14,23 @@ SELECT
                 AND sessions @> jsonb_build_array(jsonb_build_object('identity', i.name)) ORDER BY name LIMIT 1), t.machine)
     ) AS principal,
     extract(epoch FROM t.ends_at - $2)::float AS valid_s,
-    (SELECT coalesce(jsonb_object_agg(c.id, known_as(c, i.tenant)), '{}') FROM members m JOIN circles c ON c.id = m.circle
-        WHERE m.identity = i.id) AS circles,
-    ARRAY(SELECT circle FROM members m JOIN rooms r USING (circle) WHERE m.identity = i.id AND r.kind = 'ticket') AS tickets
-FROM tokens t JOIN identities i ON i.id = t.identity WHERE t.fingerprint = $1 AND coalesce(t.ends_at > $2, true)
+    (SELECT coalesce(jsonb_object_agg(here, (SELECT known_as(c, i.tenant) FROM circles c WHERE id = here)), '{}')
+        FROM unnest(carried.ids) AS here) AS circles,
+    ARRAY(SELECT here FROM unnest(carried.ids) AS here WHERE (SELECT kind FROM rooms WHERE circle = here) = 'ticket') AS tickets,
+    first.partial
+FROM tokens t JOIN identities i ON i.id = t.identity,
+    LATERAL (SELECT ids, i.kind = 'human' AND cardinality(ids) > $3 AS partial
+        FROM some_circles(i.id, CASE WHEN i.kind = 'human' THEN $3::integer + 1 END) AS ids) first,
+    LATERAL (SELECT first.ids || CASE WHEN first.partial THEN circles_called(i.id, $4)
+        || ARRAY(SELECT id FROM circles WHERE partner = i.tenant AND is_seated(i.id, id)) END AS ids OFFSET 0) carried
+WHERE t.fingerprint = $1 AND coalesce(t.ends_at > $2, true)
 UNION ALL SELECT
     jsonb_build_object('id', id, 'name', name, 'kind', 'sensor', 'tenant', tenant, 'token', sensor, 'ceiling', '[]'::jsonb),
-    NULL, '{}', '{}'
+    NULL, '{}', '{}', false
 FROM machines WHERE fingerprint = $1
 UNION ALL SELECT
     jsonb_build_object('id', k.id, 'name', 'checker', 'kind', 'checker', 'tenant', c.tenant, 'token', k.token, 'ceiling', '[]'::jsonb),
-    NULL, jsonb_build_object(c.id, c.name), '{}'
+    NULL, jsonb_build_object(c.id, c.name), '{}', false
 FROM checkers k JOIN circles c ON c.id = k.circle WHERE k.fingerprint = $1 AND c.checkers ? k.id::text
 
 -- name: identity
