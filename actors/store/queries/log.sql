@@ -41,7 +41,7 @@ SELECT seq, entry, hash, salt, words, before_sharing FROM (
         sum(octet_length(e.entry) + coalesce(octet_length(c.words), 0) + 200)
             OVER (ORDER BY e.seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
     FROM (SELECT * FROM entries WHERE circle = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4) e
-    LEFT JOIN shown_contents c ON c.circle = $1 AND c.seq = e.seq) page
+    LEFT JOIN LATERAL (SELECT * FROM shown_contents WHERE circle = $1 AND seq = e.seq LIMIT 1) c ON true) page
 WHERE coalesce(bytes_before, 0) < $5 ORDER BY seq
 
 -- name: asks_by

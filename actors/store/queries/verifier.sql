@@ -42,9 +42,10 @@ ON CONFLICT (circle) DO UPDATE SET checked_at = $4, full_at = $4, full_size = 0,
 
 -- name: links_after
 -- With what is in quarantine, which is checked like all else.
+-- Given a plain join, the planner may read all of the circle's content for each page. `LIMIT 1` makes it look each row up.
 SELECT e.seq, e.entry, encode(e.hash, 'hex') AS hash, encode(c.salt, 'hex') AS salt, c.words
 FROM (SELECT * FROM entries WHERE circle = $1 AND seq > $2 ORDER BY seq LIMIT $3) e
-LEFT JOIN contents c ON c.circle = $1 AND c.seq = e.seq ORDER BY e.seq
+LEFT JOIN LATERAL (SELECT * FROM contents WHERE circle = $1 AND seq = e.seq LIMIT 1) c ON true ORDER BY e.seq
 
 -- name: save_subtrees
 -- Returns where the first one starts that was not stored just so.
@@ -58,12 +59,14 @@ SELECT start FROM saved ORDER BY start + width, width LIMIT 1
 
 -- name: subtrees
 -- Stored subtrees by start and width, and single entries' hashes, by seq, with a width of 0.
-SELECT start, width, hash FROM unnest($2::bigint[], $3::bigint[]) AS wanted (start, width)
-JOIN subtrees USING (start, width) WHERE circle = $1
+SELECT start, width, hash FROM unnest($2::bigint[], $3::bigint[]) AS wanted (start, width),
+LATERAL (SELECT hash FROM subtrees WHERE (circle, start, width) = ($1, wanted.start, wanted.width) LIMIT 1) stored
 UNION ALL SELECT seq - 1, 0, hash FROM entries WHERE circle = $1 AND seq = ANY ($4::bigint[])
 
 -- name: tasks_by_id
-SELECT to_jsonb(t) || t.more FROM tasks t WHERE circle = $1 AND id = ANY ($2::uuid[])
+-- By id alone, or the planner may read all of the circle's tasks for each page.
+SELECT to_jsonb(t) || t.more FROM unnest($2::uuid[]) AS wanted (id), LATERAL (SELECT * FROM tasks WHERE id = wanted.id LIMIT 1) t
+WHERE t.circle = $1
 
 -- name: count_tasks
 SELECT count(*) FROM tasks WHERE circle = $1
