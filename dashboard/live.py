@@ -29,7 +29,7 @@ from bus.refusals import Code, Refusal, unavailable
 from bus.transport import subjects
 from bus.transport.subjects import Changed
 from bus.waiting import may_change_queue
-from bus.wire import dumps, loads
+from bus.wire import Json, dumps, loads
 from dashboard.pace import Pace
 from dashboard.sessions import Sessions
 
@@ -59,6 +59,13 @@ class Page:
     def note(self, change: str) -> None:
         self.changes.add(change)
         self.news.set()
+
+    def note_entries(self, circle: str, entries: list[Json]) -> None:
+        if self.circle in (None, circle):
+            for entry in entries:
+                if ENTRIES in self.watched or entry["kind"].startswith(self.watched):
+                    self.heads[circle] = entry["seq"]
+                    self.news.set()
 
     def take_news(self) -> tuple[dict[str, int], set[str]]:
         news = self.heads, self.changes
@@ -193,18 +200,14 @@ class Live:
             await asyncio.sleep(QUEUE_REST_S)
 
     async def _on_event(self, message: Msg) -> None:
-        (*_, tenant, circle), entry = message.subject.split("."), None
+        (*_, tenant, circle), entries = message.subject.split("."), None
         for human, desk in self._desks.items():
             if pages := [page for page in desk.pages if page.caller.may_be_in(circle, tenant)]:
-                entry = entry or loads(message.data)
-                if may_change_queue(entry, human):
+                entries = entries or loads(message.data)
+                if any(may_change_queue(entry, human) for entry in entries):
                     desk.stirred.set()
                 for page in pages:
-                    if page.circle in (None, circle) and (
-                        ENTRIES in page.watched or entry["kind"].startswith(page.watched)
-                    ):
-                        page.heads[circle] = entry["seq"]
-                        page.news.set()
+                    page.note_entries(circle, entries)
 
     async def _on_change(self, message: Msg) -> None:
         tenant, change = message.subject.rpartition(".")[2], message.data.decode()

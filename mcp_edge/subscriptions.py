@@ -23,25 +23,29 @@ class Subscription:
     """A bounded queue of notices. After an overflow or a reconnect it holds one that says to read afresh."""
 
     def __init__(self) -> None:
-        self._notices: asyncio.Queue[Notice] = asyncio.Queue(limits.QUEUED_NOTICES)
+        self._notices: list[Notice] = []  # an `asyncio.Queue` would take 3 KB for each idle waker
+        self._arrived = asyncio.Event()
         self.pings: dict[str, str] = {}  # where to send the pong; a waker never names a subject itself
 
     async def next(self) -> Notice:
-        return await self._notices.get()
+        while not self._notices:
+            self._arrived.clear()
+            await self._arrived.wait()
+        return self._notices.pop(0)
 
     async def receive(self, message: Msg) -> None:
         notice: Notice = loads(message.data)
         if "ping" in notice:
             self.pings = dict(list(self.pings.items())[-limits.QUEUED_NOTICES :]) | {notice["ping"]: message.reply}
-        if self._notices.full():
+        if len(self._notices) >= limits.QUEUED_NOTICES:
             self.note_gap()
         elif any(notice.values()):  # an empty one only asked whether anyone listens
-            self._notices.put_nowait(notice)
+            self._notices.append(notice)
+            self._arrived.set()
 
     def note_gap(self) -> None:
-        while not self._notices.empty():
-            self._notices.get_nowait()
-        self._notices.put_nowait(Notice(pointers=[], reread=True))
+        self._notices = [Notice(pointers=[], reread=True)]
+        self._arrived.set()
 
 
 class Subscriptions:

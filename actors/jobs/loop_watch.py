@@ -57,8 +57,10 @@ class LoopWatch:
 
     async def _receive(self, message: Msg) -> None:
         try:
+            tenant = message.subject.split(".")[2]
             with suppress(StoreError, Refusal):  # a loop that goes on is seen at its next post
-                await self._follow(message.subject.split(".")[2], loads(message.data))
+                for entry in loads(message.data):
+                    await self._follow(tenant, entry)
         except Exception as bug:  # noqa: BLE001 - this is the actor's supervisor
             log_bug(log, "following an event", bug)
 

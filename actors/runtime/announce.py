@@ -13,6 +13,7 @@ from bus.transport.connection import Connection
 from bus.wire import Json, dumps
 
 REREAD = dumps(Notice(pointers=[], reread=True))
+EVENTS_AT_ONCE = 32  # an entry that names 500 members has 20 KB, and a message may have 1 MB
 FOR_CHECKERS = (kinds.TaskSubmitted, kinds.TaskDone, kinds.TaskReturned, kinds.TaskCancelled)
 
 
@@ -24,8 +25,9 @@ async def announce_entries(bus: Connection, batch: Batch) -> None:
     if changed := _with_other_access(batch.before, batch.circle):
         await announce_access(bus, changed, batch.circle.id)
     subject = subjects.events(batch.circle.tenant, batch.circle.id)
-    for link in batch.links:
-        await bus.publish(subject, link.canonical)
+    for first in range(0, len(batch.links), EVENTS_AT_ONCE):
+        entries = b",".join(link.canonical for link in batch.links[first : first + EVENTS_AT_ONCE])
+        await bus.publish(subject, b"[%b]" % entries)
     if any(_may_move_work(link.entry.fact) for link in batch.links):
         await _announce_work(bus, batch.circle, batch.before)
     if batch.circle.checkers and any(isinstance(link.entry.fact, FOR_CHECKERS) for link in batch.links):

@@ -224,9 +224,9 @@ class Notifier:
 
     async def _on_event(self, message: Msg) -> None:
         if members := self._in(message.subject.rpartition(".")[2]):
-            entry = loads(message.data)
+            entries = loads(message.data)
             for watched in members:
-                if may_change_queue(entry, watched.human.id):
+                if any(may_change_queue(entry, watched.human.id) for entry in entries):
                     self._stir(watched)
 
     async def _on_change(self, message: Msg) -> None:
