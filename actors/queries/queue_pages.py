@@ -40,7 +40,7 @@ async def _afresh(reader: Reader, query: Waiting, key: ReadingKey, offset: int) 
     if query.circle:
         reader = await reader.with_seats(await load_seats(reader.db, reader.me.id, query.circle))
     else:
-        reader = await reader.also_in(await reader.db.column(CIRCLES_TO_LOOK_IN, reader.me.id))
+        reader = await reader.also_in(await reader.db.column(CIRCLES_TO_LOOK_IN, reader.me.id, limits.FEW_CIRCLES))
     reading = await read_queue(reader, query, offset + query.limit * limits.PAGES_PER_LIST)
     reader.readings.keep(key, reading)
     return reader, reading

@@ -39,7 +39,7 @@ LEFT_TEXT = "This member was removed, and will not answer or deliver what you wa
 
 
 async def read_queue(reader: Reader, query: Waiting, most: int) -> QueueReading:
-    """Its first `most` items, and the counts of all. A new source must be in `next_busy_circle`, or be a pointer."""
+    """Its first `most` items, and the counts of all. A new source must be in `busy_circles`, or be a pointer."""
     mine: Agents = await reader.db.column(AGENTS_OF, reader.me.id) if query.mine else None
     as_admin = not (query.circle or query.mine) and Right.MANAGE in reader.me.ceiling
     offers, all_offers = await _offers(reader, most) if as_admin else ([], 0)

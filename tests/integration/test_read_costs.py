@@ -21,6 +21,9 @@ CLONE_CIRCLES = """WITH made AS (
     FROM circles, generate_series($1::integer, $2) AS number WHERE name = 'shop' RETURNING id)
 INSERT INTO members (circle, identity, name, roles) SELECT made.id, identity, name, roles FROM made, members
 WHERE name = 'lead' AND circle = (SELECT id FROM circles WHERE name = 'shop')"""
+BREAK_CIRCLE = """INSERT INTO verifications (circle, fault_seq, fault, failed_at) SELECT id, 1, 'A fault', now()
+FROM circles WHERE name = $1 ON CONFLICT (circle) DO UPDATE SET fault_seq = 1, fault = 'A fault', failed_at = now()"""
+SECRET = "ghp_" + "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8bC0eF2hJ4"
 PAGES = ("/", "/c/shop", "/c/shop/log", "/c/shop/members", "/people", "/switches", "/search", "/account", "/audit")
 
 
@@ -93,6 +96,23 @@ async def test_a_member_of_many_circles_reaches_those_that_her_menu_leaves_out(r
     assert lead["circles"] == [f"c{number:04}" for number in range(1, limits.LISTED_CIRCLES + 1)]
     with refused("not_found", "shop"):
         await team.lead.members(circle="shpo")
+
+
+async def test_the_queue_is_the_same_among_many_circles_whatever_alone_waits_in_one(room, team):
+    for name in ("task", "ask", "held", "note", "broken"):
+        await team.lead.create_circle(name=name)
+        await team.lead.assign_role(circle=name, identity="asker")
+    await team.proposed(circle="task", suggested=["asker"])
+    await team.asker.post(circle="ask", kind="ask", to=["human"], body="Which one?")
+    await team.asker.post(circle="held", kind="note", body=f"Use {SECRET}")
+    await room.sql.execute("DELETE FROM inbox")  # these wait even if their pointers were dismissed or lost
+    await team.asker.post(circle="note", kind="note", to=["lead"], body="Done.")
+    await room.sql.execute(BREAK_CIRCLE, "broken")
+    room.clock.advance(seconds=limits.ASK_OVERDUE_S)
+    before = await whole_queue(team.lead, 100)
+    await add_circles(room, 1, 2_000)
+    assert {item["circle"] for item in before} == {"task", "ask", "held", "note", "broken"}
+    assert await whole_queue(team.lead, 100) == before
 
 
 async def test_ten_pages_of_the_queue_read_little_more_than_one(team, tally):

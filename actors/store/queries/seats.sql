@@ -12,8 +12,13 @@ FROM identities i,
 WHERE i.id = $1 ORDER BY 2
 
 -- name: circles_to_look_in
--- Those in which something may wait for a human. With any two more, so that it shows whether she has only one.
-SELECT busy_circles($1) UNION SELECT circle FROM inbox WHERE identity = $1 UNION SELECT unnest(some_circles($1, 2))
+-- Those in which something may wait for a human: all of hers if she has at most $2, and otherwise the busy ones.
+-- Two are always among them, so that it shows whether she has only one.
+WITH own AS MATERIALIZED (SELECT ids, cardinality(ids) > $2 AS many FROM some_circles($1, $2::integer + 1) AS ids)
+SELECT unnest(CASE WHEN many THEN ids[:2] ELSE ids END) FROM own
+UNION SELECT circle FROM inbox WHERE (SELECT many FROM own) AND identity = $1
+UNION SELECT circle FROM (SELECT DISTINCT circle FROM busy_circles() OFFSET 0) busy
+WHERE (SELECT many FROM own) AND (SELECT true FROM members WHERE circle = busy.circle AND identity = $1)
 
 -- name: menu_circles
 SELECT unnest(menu_circles($1, $2, $3))

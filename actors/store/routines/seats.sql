@@ -28,32 +28,14 @@ BEGIN
         WHERE is_seated(who, id));
 END $$;
 
--- The first circle from this id on in which something may wait for a human, pointers aside.
-CREATE OR REPLACE FUNCTION next_busy_circle(start uuid) RETURNS uuid LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN least(
-        (SELECT circle FROM tasks WHERE open AND circle >= start ORDER BY circle LIMIT 1),
-        (SELECT circle FROM open_asks WHERE circle >= start ORDER BY circle LIMIT 1),
-        (SELECT circle FROM contents WHERE quarantined_at IS NOT NULL AND circle >= start ORDER BY circle LIMIT 1),
-        (SELECT circle FROM verifications WHERE fault IS NOT NULL AND circle >= start ORDER BY circle LIMIT 1),
-        (SELECT id FROM circles WHERE tensions <> '{}' AND id >= start ORDER BY id LIMIT 1));
-END $$;
-
--- Its circles and the server's busy ones are walked together in order of id, and each skips ahead to the other.
--- So the steps are as many as the shorter of the two lists is long. The answer can include circles that are not its own.
-CREATE OR REPLACE FUNCTION busy_circles(who uuid) RETURNS SETOF uuid LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    busy uuid := '00000000-0000-0000-0000-000000000000';
-    seat record;
-BEGIN
-    LOOP
-        SELECT identity, circle INTO seat FROM members WHERE (identity, circle) > (who, busy) ORDER BY identity, circle LIMIT 1;
-        EXIT WHEN seat.identity IS DISTINCT FROM who;
-        busy := next_busy_circle(seat.circle);
-        EXIT WHEN busy IS NULL;
-        RETURN NEXT busy;
-    END LOOP;
-END $$;
+-- The server's circles in which something may wait for a human, pointers aside. Each part reads only a small index.
+CREATE OR REPLACE FUNCTION busy_circles() RETURNS TABLE (circle uuid) LANGUAGE sql STABLE AS $$
+    SELECT circle FROM tasks WHERE open
+    UNION ALL SELECT circle FROM open_asks
+    UNION ALL SELECT circle FROM contents WHERE quarantined_at IS NOT NULL
+    UNION ALL SELECT circle FROM verifications WHERE fault IS NOT NULL
+    UNION ALL SELECT id FROM circles WHERE tensions <> '{}'
+$$;
 
 -- The names of the first circles that two identities of a tenant are both in. If each has over `few`, the tenant's
 -- circles are walked in order of name, which soon finds enough.
