@@ -11,6 +11,7 @@ from typing import NamedTuple
 OK, UNAVAILABLE = "ok", "unavailable"
 DROPPED = "dropped"  # the connection broke before the answer came
 IN_DOUBT = {"unconfirmed", DROPPED}
+EXPIRED, RULED = "task.expired", "prompt.ruled"
 GENESIS = "0" * 64
 MARKED_FIELDS = ("body", "title", "note", "evidence")
 FOR_EVERY_STEP = ("task.proposed", "task.approved", "task.ok")  # a plan has each of these with all of its steps
@@ -37,6 +38,27 @@ class Command:
         return "confirmed" if OK in self.answers else "unconfirmed" if IN_DOUBT & {*self.answers} else "refused"
 
 
+@dataclass
+class Decision:
+    """One attempt to allow or deny a prompt, however often it was sent."""
+
+    verdict: str
+    by_human: bool = True
+    answers: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Prompt:
+    id: str
+    hash: str
+    decisions: list[Decision] = field(default_factory=list)
+    heard: list[str] = field(default_factory=list)  # each verdict that its machine was sent
+
+    @property
+    def confirmed(self):
+        return [each.verdict for each in self.decisions for answer in each.answers if answer == OK]
+
+
 class Stored(NamedTuple):
     """The database's rows, from one snapshot."""
 
@@ -44,6 +66,7 @@ class Stored(NamedTuple):
     entries: list  # circle, seq, entry, hash, salt, words
     pointers: list  # identity, id, circle, seq
     overflowed: set  # the identities whose full inbox has lost pointers
+    rulings: tuple = ()  # a prompt's hash, its verdict, and how often the audit list says that it was allowed
 
 
 class Fact(NamedTuple):
@@ -67,7 +90,7 @@ class Violation(NamedTuple):
     detail: str
 
 
-def check(commands, stored, heard):
+def check(commands, stored, heard, prompts=()):
     """Every broken promise. `heard` holds the pointer ids that each identity's waker was given."""
     facts = sorted(map(Fact.of, stored.entries), key=lambda fact: (fact.circle, fact.seq))
     histories = defaultdict(list)
@@ -77,7 +100,7 @@ def check(commands, stored, heard):
     places = defaultdict(list)
     for fact in facts:
         if not _follows_from_another(fact, histories):
-            places[fact.circle, fact.kind, _mark(fact)].append(fact.seq)
+            places[fact.circle, fact.kind, _mark(fact, histories)].append(fact.seq)
     found = [(command, places.pop((command.circle, command.kind, command.mark), [])) for command in commands]
     return [
         *(violation for command, seqs in found for violation in _once(command, seqs)),
@@ -87,6 +110,7 @@ def check(commands, stored, heard):
         *(violation for history in histories.values() for violation in _claims(history)),
         *_pointed(found, stored),
         *unannounced(stored.pointers, heard),
+        *_prompts(prompts, stored.rulings, facts),
     ]
 
 
@@ -96,14 +120,15 @@ def unannounced(pointers, heard):
     return [Violation("unannounced", f"seq {row['seq']} of {row['circle']}, to {row['identity']}") for row in missed]
 
 
-def claim_mark(task, actor):
-    """A claim has no words."""
-    return f"{task} by {actor}"
+def claim_mark(task, actor, earlier=0):
+    """A claim has no words. `earlier` counts this actor's claims of the task before this one."""
+    return f"{task} by {actor}" + " again" * earlier
 
 
-def _mark(fact):
+def _mark(fact, histories):
     if fact.kind == "task.claimed":
-        return claim_mark(fact.data["task"], fact.actor)
+        own = [each for each in histories[fact.data["task"]] if each.actor == fact.actor]
+        return claim_mark(fact.data["task"], fact.actor, len(_seqs(own, "task.claimed", before=fact.seq)))
     mark = next((fact.words[name] for name in MARKED_FIELDS if name in fact.words), None)
     return mark[0] if isinstance(mark, list) else mark
 
@@ -114,7 +139,7 @@ def _follows_from_another(fact, histories):
         return False
     proposal = histories[fact.data["task"]][0].data
     return (
-        fact.kind in ("task.ok", "task.offered", "task.offer_ended")
+        fact.kind in ("task.ok", "task.offered", "task.offer_ended", EXPIRED)
         or (proposal.get("plan") and fact.kind in (*FOR_EVERY_STEP, "task.cancelled"))
         or (proposal.get("covers") and fact.kind == "task.submitted")
     )
@@ -148,7 +173,7 @@ def _plans(commands, histories):
         if plan := history[0].data.get("plan"):
             steps_of[plan].append(history)
     for id_, plan in histories.items():
-        if after := sent.get(_mark(plan[0])):
+        if after := sent.get(_mark(plan[0], histories)):
             steps = steps_of.pop(id_, [])
             yield from _whole(plan, steps, after)
             yield from _in_order(steps, after)
@@ -180,15 +205,38 @@ def _in_order(steps, after):
 
 
 def _claims(history):
-    """No client gives a claim up or sends work back, and no claim lasts long enough to run out."""
+    """No client gives a claim up or sends work back, so a task is free again only once its claim has run out."""
     claims = _seqs(history, "task.claimed")
     detail = f"{history[0].data['task']} is claimed at {claims} of {history[0].circle}"
-    if len(claims) > 1:
+    if any(len(_seqs(history, EXPIRED, before=seq)) < earlier for earlier, seq in enumerate(claims)):
         yield Violation("two holders", detail)
     for seq in claims:
         approved = _seqs(history, "task.approved", before=seq) and _seqs(history, "task.ok", before=seq)
         if not approved or _seqs(history, "task.cancelled", before=seq):
             yield Violation("unapproved", detail)
+
+
+def _prompts(prompts, rulings, facts):
+    stored, chained = {row["hash"]: row for row in rulings}, defaultdict(list)
+    for fact in facts:
+        if fact.kind == RULED:
+            chained[fact.data["prompt_hash"]].append(fact.data["verdict"])
+    for prompt in prompts:
+        row = stored.get(prompt.hash, {"verdict": None, "allows": 0})
+        yield from _decided_once(prompt, row["verdict"], row["allows"], chained[prompt.hash])
+
+
+def _decided_once(prompt, stored, audited_allows, chained):
+    """The prompts' agent holds one task at most, so a ruling belongs in one entry at most."""
+    detail = f"{prompt} is stored as {stored}, chained as {chained}, and audited as allowed {audited_allows} times"
+    verdicts = {*prompt.confirmed, *prompt.heard, *chained, *["allow"] * audited_allows, stored} - {None}
+    hers = [each for each in prompt.decisions if each.by_human and each.verdict == "allow"]
+    if max(prompt.confirmed.count("allow"), chained.count("allow"), audited_allows) > 1:
+        yield Violation("allowed twice", detail)
+    if "allow" in verdicts and not any({OK, *IN_DOUBT} & {*each.answers} for each in hers):
+        yield Violation("allowed by no human", detail)
+    if verdicts - {stored}:
+        yield Violation("ruling changed", detail)
 
 
 def _name(step):

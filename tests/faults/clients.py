@@ -13,10 +13,12 @@ from bus.refusals import Refusal
 from ops.bench.caller import LoadClient
 from ops.client.wake.feeds import over_websocket
 from ops.common.problem import Unreachable
+from ops.server.private.access import HOST
 from tests.faults.checker import DROPPED, IN_DOUBT, OK, UNAVAILABLE
 from tests.room import Human
 
 RETRY_S = 0.1
+QUICK_RETRIES = 20  # each later one waits longer, so that a long outage costs little
 BROKEN = (OSError, EOFError, httpx2.TransportError)
 
 
@@ -26,6 +28,7 @@ class Agent:
     id: str
     token: str
     heard: set[str] = field(default_factory=set)
+    edge: object = None  # where its waker last heard anything
 
 
 class Client:
@@ -50,7 +53,7 @@ class Client:
             if command.answers[-1] not in retry_on | ({UNAVAILABLE} if retry_on & {*command.answers} else set()):
                 command.ended = time.monotonic()
                 return result
-            await anyio.sleep(RETRY_S)
+            await wait_to_retry(len(command.answers))
 
 
 class HumanClient(Client):
@@ -88,12 +91,18 @@ class AgentClient(Client, AsyncExitStack):
         await self.aclose()
 
 
-async def listen(agent, edges):
-    """The agent's waker."""
+async def listen(agent, edges, address):
+    """The agent's waker. It dials the edges' ports at this address."""
+    failures = 0
     for edge in itertools.cycle(edges):
         if edge.url:
-            with suppress(Unreachable):
-                async with aclosing(over_websocket(edge.url, agent.token)) as feed:
+            with suppress(Unreachable, Refusal):
+                async with aclosing(over_websocket(edge.url.replace(HOST, address), agent.token)) as feed:
                     async for notice in feed:
+                        agent.edge, failures = edge, 0
                         agent.heard.update(pointer["id"] for pointer in notice["pointers"])
-        await anyio.sleep(RETRY_S)
+        await wait_to_retry(failures := failures + 1)
+
+
+async def wait_to_retry(failures):
+    await anyio.sleep(RETRY_S * max(1, failures - QUICK_RETRIES))

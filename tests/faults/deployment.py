@@ -1,82 +1,68 @@
 """A room as separate processes: NATS, PostgreSQL, actor hosts behind a proxy each, edges and a dashboard."""
 
 import asyncio
-import re
-import subprocess
-import sys
+import itertools
+import secrets
 from contextlib import AsyncExitStack, asynccontextmanager
-from pathlib import Path
-
-import asyncpg
 
 from bus.transport import topology
 from bus.transport.connection import BUS_ERRORS, Connection
-from ops.server.private import private_servers
+from ops.server.private.postgres import ignore_pg_variables
 from tests.faults.checker import Stored
+from tests.faults.clocks import WallClock
+from tests.faults.databases import DISK_MB, Server
+from tests.faults.network import Network
 from tests.faults.nodes import nodes_in
 from tests.faults.proxy import Proxy
+from tests.faults.services import Service
 from tests.processes import Machine
 from tests.waiting import eventually
 
-ROOT = Path(__file__).parents[2]
-START_S = 120  # five programs start at once, on what may be a busy machine
-ADDRESS = re.compile(r"http://[\d.]+:\d+")
 POINTERS = "SELECT identity::text, id, circle::text, seq FROM inbox"
-
-
-class Service:
-    """One `agent-room serve`, which can be killed and started again."""
-
-    def __init__(self, role, log_file, env, module="ops", proxy=None):
-        self.log_file, self.proxy = log_file, proxy
-        self.process = self.url = None
-        self._command = [sys.executable, "-m", module, "serve", role, "--port", "0"]
-        self._env = env
-
-    async def start(self):
-        with self.log_file.open("a") as log:
-            old = log.tell()
-            self.process = self._spawn(log)
-
-        def address():
-            assert self.process.poll() is None, self.log_file.read_text()
-            return ADDRESS.search(self.log_file.read_bytes()[old:].decode())
-
-        self.url = (await eventually(address, START_S))[0]
-
-    def kill(self):
-        """Whether it was still running."""
-        self.url = None
-        if running := self.process and self.process.poll() is None:
-            self.process.kill()
-            self.process.wait()
-        return running
-
-    def _spawn(self, log):
-        return subprocess.Popen(
-            self._command, cwd=ROOT, env=self._env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
+RULINGS = """
+    SELECT hash, ruling ->> 'verdict' AS verdict,
+        (SELECT count(*) FROM audit WHERE action = 'allow_prompt' AND code IS NULL AND label = hash) AS allows
+    FROM prompts
+"""
 
 
 class Deployment:
-    def __init__(self, folder, stack, nodes, postgres):
-        self.nodes, self.postgres = nodes, postgres
-        self.nats_url = ",".join(node.url for node in nodes)
+    """Only with `namespaces` can its links be cut, its clocks be moved and its database's disk be filled."""
+
+    def __init__(self, folder, stack, nodes, namespaces):
+        self._folder, self._stack, self._namespaces = folder, stack, namespaces
+        self.network = namespaces and Network(namespaces)
+        self._groups = self.network.groups() if namespaces else itertools.repeat(None)
+        self.ahead_s = 0  # how far the room's true time is ahead of the test's
+        password = secrets.token_hex(24)
+        self.nodes = nodes_in(folder, nodes, password, self._groups)
+        self.postgres, self.spare = (self._database(folder / name, password) for name in ("database", "spare"))
+        self.nats_url = ",".join(node.url for node in self.nodes)
         self.machine = Machine(folder / "home", AGENT_ROOM_NATS_URL=self.nats_url, AGENT_ROOM_LIMITS="bench")
         self.services = []
         self.hosts = self.edges = self.dashboard = self.jetstream = None
-        self._folder, self._stack = folder, stack
 
     def service(self, role, variables=None, **options):
-        log_file = self._folder / f"{role}-{len(self.services)}.log"
-        self.services.append(service := Service(role, log_file, self.machine.env | (variables or {}), **options))
+        log_file, env = self._folder / f"{role}-{len(self.services)}.log", self.machine.env | (variables or {})
+        service = Service(role, log_file, env, group=next(self._groups), clock=self._clock(), **options)
+        self.services.append(service)
         self._stack.callback(service.kill)
         return service
 
     async def host(self, module="ops"):
-        proxy = await self._stack.enter_async_context(Proxy.before(self.postgres.url))
+        proxy = await self._stack.enter_async_context(Proxy.before([self.postgres, self.spare]))
         variables = {"AGENT_ROOM_DATABASE_URL": proxy.url, "AGENT_ROOM_REPLICAS": str(len(self.nodes))}
         return self.service("actors", variables, module=module, proxy=proxy)
+
+    def _database(self, folder, password):
+        server = Server(folder, password, self._clock())
+        if self._namespaces:
+            self._stack.enter_context(self._namespaces.small_disk(server.folder, DISK_MB))
+        self._stack.callback(server.stop)
+        return server
+
+    def _clock(self):
+        return self._namespaces and WallClock(self.ahead_s)
 
     def tracebacks(self):
         """The logs that show a bug."""
@@ -92,17 +78,11 @@ class Deployment:
     async def replicated(self):
         return all(replica.current for replica in (await self.stream()).cluster.replicas)
 
-    @asynccontextmanager
-    async def sql(self):
-        connection = await asyncpg.connect(self.postgres.url)
-        try:
-            yield connection
-        finally:
-            await connection.close()
+    def sql(self):
+        return self.postgres.sql()
 
     async def fetch(self, query):
-        async with self.sql() as sql:
-            return await sql.fetch(query)
+        return await self.postgres.fetch(query)
 
     async def stored(self):
         async with self.sql() as sql, sql.transaction(isolation="repeatable_read"):
@@ -114,18 +94,19 @@ class Deployment:
                 ),
                 await sql.fetch(POINTERS),
                 {row[0] for row in await sql.fetch("SELECT identity::text FROM inbox_losses")},
+                await sql.fetch(RULINGS),
             )
 
 
 @asynccontextmanager
-async def deployed(folder, *, nodes=1, hosts=2, edges=2):
+async def deployed(folder, namespaces=None, *, nodes=1, hosts=2, edges=2):
+    ignore_pg_variables()
     async with AsyncExitStack() as stack:
-        nodes = nodes_in(folder, nodes)
-        for node in nodes:
+        room = Deployment(folder, stack, nodes, namespaces)
+        for node in room.nodes:
             stack.callback(node.kill)
             node.start()
-        postgres = stack.enter_context(private_servers(folder / "database", nats=False)).postgres
-        room = Deployment(folder, stack, nodes, postgres)
+        room.postgres.start()
         bus = await stack.enter_async_context(Connection.open(room.nats_url, "faults"))
         room.jetstream = bus.nats.jetstream(timeout=0.5)
         room.hosts = [await room.host() for _ in range(hosts)]

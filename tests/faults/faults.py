@@ -1,6 +1,7 @@
-"""What goes wrong. Each fault proves that it struck, and lasts for the length of its block.
+"""Processes that die, freeze or are flooded.
 
-The runner demands inside the block that work goes on, so a fault that the room cannot ride out is over before it.
+Each fault proves that it struck, and lasts for the length of its block. The runner demands inside the block that
+work goes on, so a fault that the room cannot ride out is over before it.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ import psutil
 
 from bus import limits
 from tests.faults.checker import DROPPED, OK, UNAVAILABLE
+from tests.faults.workload import CIRCLES_WITH_TASKS, RECOVERY_S
 from tests.waiting import eventually
 
 OUTAGE_S = (0.0, 2.0)  # for how long a server stays away
@@ -21,18 +23,11 @@ READS = 24  # NATS gives half of them to a frozen host
 FLOODERS = limits.QUEUED_COMMANDS + 44
 FLOODED_POSTS = 1_500
 
-FAULTS = {}
 
-
-def fault(function):
-    FAULTS[function.__name__] = asynccontextmanager(function)
-    return FAULTS[function.__name__]
-
-
-@fault
+@asynccontextmanager
 async def kill_host(room, work, dice):
     """It dies with a commit on its way, which PostgreSQL then carries out. Nobody is told of that one."""
-    host = await _caught_committing(dice.choice(room.hosts))
+    host = await caught_committing(dice.choice(room.hosts))
     assert host.kill()
     host.proxy.release_commits()
     yield
@@ -40,11 +35,11 @@ async def kill_host(room, work, dice):
     await commits(host)
 
 
-@fault
+@asynccontextmanager
 async def freeze_host(room, work, dice):
     """Its last commit arrives only after the other host has moved the circle on."""
-    host = await _caught_committing(dice.choice(room.hosts))
-    host.process.send_signal(signal.SIGSTOP)
+    host = await caught_committing(dice.choice(room.hosts))
+    host.signal(signal.SIGSTOP)
     async with anyio.create_task_group() as readers:
         answers = []
         for number in range(READS):
@@ -56,12 +51,12 @@ async def freeze_host(room, work, dice):
     assert psutil.Process(host.process.pid).status() == psutil.STATUS_STOPPED
     fenced = host.proxy.fenced
     host.proxy.release_commits()
-    host.process.send_signal(signal.SIGCONT)
+    host.signal(signal.SIGCONT)
     await eventually(lambda: host.proxy.fenced > fenced)
     await commits(host)
 
 
-@fault
+@asynccontextmanager
 async def split_brain(room, work, dice):
     """A third host works on every circle beside its owner."""
     host = await heedless_host(room)
@@ -70,10 +65,10 @@ async def split_brain(room, work, dice):
     assert host.kill()
 
 
-@fault
+@asynccontextmanager
 async def kill_edge(room, work, dice):
     """It dies with commands under way, which are then carried out."""
-    edge, most_per_edge = dice.choice(room.edges), 2 * len(work.circles)
+    edge, most_per_edge = dice.choice(room.edges), len(work.circles) + CIRCLES_WITH_TASKS
     circles = {circle.id for circle in work.circles}
     for host in room.hosts:
         host.proxy.hold_commits()
@@ -87,49 +82,49 @@ async def kill_edge(room, work, dice):
     await edge.start()
 
 
-@fault
+@asynccontextmanager
 async def restart_nats(room, work, dice):
     before = [node.report("varz")["server_id"] for node in room.nodes]
-    await _on_each(room.nodes, "stop")
+    await on_each(room.nodes, "stop")
     await anyio.sleep(dice.uniform(*OUTAGE_S))
-    await _on_each(room.nodes, "start")
+    await on_each(room.nodes, "start")
     assert not {node.report("varz")["server_id"] for node in room.nodes} & {*before}
     yield
 
 
-@fault
+@asynccontextmanager
 async def wipe_nats(room, work, dice):
-    await _on_each(room.nodes, "kill")
-    await _on_each(room.nodes, "wipe")
+    await on_each(room.nodes, "kill")
+    await on_each(room.nodes, "wipe")
     wiped_at = datetime.now(UTC)
     await anyio.sleep(dice.uniform(*OUTAGE_S))
-    await _on_each(room.nodes, "start")
+    await on_each(room.nodes, "start")
     yield
     assert (await room.stream()).created > wiped_at
 
 
-@fault
+@asynccontextmanager
 async def lose_leader(room, work, dice):
     """Of the commands' stream."""
     node = {node.server_name: node for node in room.nodes}[await room.leader()]
-    await _on_each([node], "kill")
+    await on_each([node], "kill")
     yield
     assert await room.leader() != node.server_name
-    await _on_each([node], "start")
+    await on_each([node], "start")
     await eventually(room.replicated)
 
 
-@fault
+@asynccontextmanager
 async def restart_postgres(room, work, dice):
     started = await room.fetch("SELECT pg_postmaster_start_time()")
-    await _on_each([room.postgres], dice.choice(["stop", "kill"]))
+    await on_each([room.postgres], dice.choice(["stop", "kill"]))
     await anyio.sleep(dice.uniform(*OUTAGE_S))
-    await _on_each([room.postgres], "start")
+    await on_each([room.postgres], "start")
     assert await room.fetch("SELECT pg_postmaster_start_time()") != started
     yield
 
 
-@fault
+@asynccontextmanager
 async def lose_answers(room, work, dice):
     """PostgreSQL commits, and the host's connection breaks before it hears so."""
     proxy = dice.choice(room.hosts).proxy
@@ -138,7 +133,7 @@ async def lose_answers(room, work, dice):
     yield
 
 
-@fault
+@asynccontextmanager
 async def flood_neighbour(room, work, dice):
     """A circle in the partition of another is stuck until its queue is full, then takes all that it can."""
     posts, over = [], False
@@ -172,14 +167,14 @@ async def heedless_host(room):
 async def commits(host):
     """Wait until the host has its share of the work."""
     before = host.proxy.commits
-    await eventually(lambda: host.proxy.commits > before + 3)
+    await eventually(lambda: host.proxy.commits > before + 3, RECOVERY_S)
 
 
-async def _caught_committing(host):
+async def caught_committing(host):
     host.proxy.hold_commits()
     await eventually(lambda: host.proxy.held)
     return host
 
 
-async def _on_each(servers, action):
+async def on_each(servers, action):
     await asyncio.gather(*(asyncio.to_thread(getattr(server, action)) for server in servers))

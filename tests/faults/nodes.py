@@ -10,18 +10,21 @@ from ops.server.private.programs import NATS
 
 
 class Node(Nats):
-    def __init__(self, data, password):
+    def __init__(self, data, password, group):
         data.mkdir(mode=0o700)
         super().__init__(data)
-        client, self.route_port, self._monitor_port = (Login.claim(data / use).port for use in ("c", "r", "m"))
-        self._access = Login(port=client, password=password)
-        self.server_name = self._tag
+        self.port, self.route_port, self._monitor_port = (Login.claim(data / use).port for use in ("c", "r", "m"))
+        self._access = Login(port=self.port, password=password)
+        self.server_name, self.group = self._tag, group
         self.peers = []
 
     def report(self, page):
         """One of the node's monitoring pages."""
         with build_opener(ProxyHandler({})).open(f"http://{HOST}:{self._monitor_port}/{page}", timeout=5) as answer:
             return json.load(answer)
+
+    def clients(self):
+        return [connection["name"] for connection in self.report("connz")["connections"]]
 
     def _launch(self):
         login = {"user": USER, "password": self._access.password}
@@ -31,12 +34,12 @@ class Node(Nats):
             listen = f"{HOST}:{self.route_port}"
             config["cluster"] = {"name": "faults", "listen": listen, "routes": routes, "authorization": login}
         write_private(file := self.folder / "nats.conf", json.dumps(config | {"authorization": login}))
-        self._spawn([next(NATS.builds()).path, "--name", self._tag, "-c", file, "--jetstream", "-sd", self.folder])
+        options = "--name", self._tag, "-c", file, "--jetstream", "-sd", self.folder
+        self._spawn([next(NATS.builds()).path, *options], group=self.group)
 
 
-def nodes_in(folder, count):
-    password = Login.claim(folder / "nats.json").password
-    nodes = [Node(folder / f"node-{number}", password) for number in range(count)]
+def nodes_in(folder, count, password, groups):
+    nodes = [Node(folder / f"node-{number}", password, next(groups)) for number in range(count)]
     for node in nodes:
         node.peers = [peer for peer in nodes if peer is not node]
     return nodes

@@ -1,7 +1,9 @@
 """A circle in which one agent proposes plans and signs their steps off, and several others work its pool."""
 
+from collections import Counter
+
 from tests.faults.checker import Command, claim_mark
-from tests.faults.clients import HumanClient, listen
+from tests.faults.clients import HumanClient
 from tests.faults.proxy import POST
 
 STEPS = (2, 6)  # the fewest and the most in a plan
@@ -16,13 +18,13 @@ class Pool:
         self._work = work
         self._asleep = False  # if so, a taker waits for a pointer. Otherwise all of them keep claiming
         self._delivered = set()
+        self._claims = Counter()  # by task and taker
         self._cancelled = set()  # the steps whose plan's cancellation has been sent
 
     def start(self, tasks, number):
-        edges = self._work.room.edges
         self._work.start_writer(tasks, self._keep_planning, self._work.dice("plans", number))
         for edge, taker in enumerate(self.takers):
-            tasks.start_soon(listen, taker, edges[::-1] if edge % 2 else edges)
+            self._work.start_waker(tasks, taker, edge)
             self._work.start_writer(tasks, self._keep_taking, taker, edge, self._work.dice("pool", number, edge))
 
     async def _keep_planning(self, dice):
@@ -77,7 +79,7 @@ class Pool:
         async with self._work.client(taker, edge) as client:
             heeded = 0
             while await self._work.pause(dice):
-                if not self._asleep or len(taker.heard) > heeded:
+                if self._work.takers_poll or not self._asleep or len(taker.heard) > heeded:
                     heeded = len(taker.heard)
                     await self._take_a_task(client, taker, dice)
 
@@ -86,13 +88,16 @@ class Pool:
         if not (claimed := await client.send(claim, "claim_task")):
             return
         task = claimed["task"]
-        claim.mark = claim_mark(task, taker.id)  # only the answer says which entry this command made
+        claim.mark = claim_mark(task, taker.id, self._claims[task, taker.id])  # only the answer says which task
+        self._claims[task, taker.id] += 1
         await self._work.pause(dice)
         delivery = self._command("task.submitted")
         if await client.send(delivery, "complete_task", task=task, evidence=[delivery.mark]):
             self._delivered.add(task)
         elif task in self._cancelled:
             delivery.excused = {"wrong_state"}
+        else:
+            await self._work.excuse_if_expired(delivery, task)
 
     def _command(self, kind, **more):
         """With `POST` in its words, the proxies hold its commit back or lose the answer as they do a post's."""

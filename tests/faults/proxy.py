@@ -2,35 +2,41 @@
 
 import asyncio
 from contextlib import asynccontextmanager, suppress
-from urllib.parse import urlsplit
+from functools import partial
+
+from ops.server.private.access import HOST
 
 POST = b"fault-post"  # in the words of every post of the workload, which only a commit carries to the database
 FENCED = b"the head has moved"
+DISK_FULL = b"C53100\0"
 DONE, READY = b"SELECT 1\0", b"Z\0\0\0\x05I"  # the ends of PostgreSQL's CommandComplete and ReadyForQuery
 CHUNK_BYTES = 1 << 16
 
 
 class Proxy:
-    def __init__(self, database_url):
-        self._database = urlsplit(database_url)
+    """It has a port for each of the servers, and its URL names them all."""
+
+    def __init__(self):
         self._links = set()
         self._let_through = asyncio.Event()
         self._let_through.set()
-        self.url = None
-        self.commits = self.held = self.fenced = self.answers_lost = 0
+        self.url, self.ports = None, {}
+        self.commits = self.held = self.fenced = self.answers_lost = self.out_of_space = 0
         self.answers_to_lose = 0
 
     @classmethod
     @asynccontextmanager
-    async def before(cls, database_url):
-        self = cls(database_url)
-        server = await asyncio.start_server(self._link, "127.0.0.1", 0)
-        port = server.sockets[0].getsockname()[1]
-        self.url = database_url.replace(f":{self._database.port}/", f":{port}/")
+    async def before(cls, servers):
+        self = cls()
+        listeners = [await asyncio.start_server(partial(self._link, server.port), HOST, 0) for server in servers]
+        self.ports = {server: each.sockets[0].getsockname()[1] for server, each in zip(servers, listeners, strict=True)}
+        addresses = ",".join(f"{HOST}:{port}" for port in self.ports.values())
+        self.url = servers[0].url.replace(f"{HOST}:{servers[0].port}", addresses) + "&target_session_attrs=primary"
         try:
             yield self
         finally:
-            server.close()
+            for listener in listeners:
+                listener.close()
             for link in self._links:
                 link.cancel()
             await asyncio.gather(*self._links, return_exceptions=True)
@@ -42,17 +48,17 @@ class Proxy:
     def release_commits(self):
         self._let_through.set()
 
-    async def _link(self, from_host, to_host):
+    async def _link(self, port, from_host, to_host):
         self._links.add(link := asyncio.current_task())
         link.add_done_callback(self._links.discard)
         with suppress(OSError, asyncio.CancelledError):
             try:
-                await self._relay(from_host, to_host)
+                await self._relay(port, from_host, to_host)
             finally:
                 to_host.close()
 
-    async def _relay(self, from_host, to_host):
-        from_database, to_database = await asyncio.open_connection(self._database.hostname, self._database.port)
+    async def _relay(self, port, from_host, to_host):
+        from_database, to_database = await asyncio.open_connection(HOST, port)
         committing = asyncio.Event()
         asking = asyncio.create_task(self._ask(from_host, to_database, committing))
         try:
@@ -73,6 +79,7 @@ class Proxy:
 
     async def _answer(self, from_database, to_host, committing):
         while chunk := await from_database.read(CHUNK_BYTES):
+            self.out_of_space += DISK_FULL in chunk
             if committing.is_set():
                 while not chunk.endswith(READY) and (more := await from_database.read(CHUNK_BYTES)):
                     chunk += more

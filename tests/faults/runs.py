@@ -1,63 +1,61 @@
-"""From a seed to a schedule of faults, and from a schedule to a judged run."""
+"""From a schedule of faults to a judged run."""
 
 import json
 import os
 import random
 import time
 from collections import Counter
-from typing import NamedTuple
+from contextlib import contextmanager
 
 import anyio
 
 from tests.faults.deployment import deployed
-from tests.faults.faults import FAULTS, commits
+from tests.faults.faults import commits
+from tests.faults.schedules import FAULTS, seeds_in
 from tests.faults.workload import working
 
-FAULTS_PER_RUN = 4
+SEEDS = seeds_in(os.environ.get("FAULT_SEEDS", ""))  # none in the short form
 CALM_S = 0.5  # the longest between two faults
 
 
-class Schedule(NamedTuple):
-    seed: int
-    nodes: int
-    faults: tuple[str, ...]
-
-    @classmethod
-    def of(cls, seed):
-        """Every third seed runs on a cluster, and loses its leader."""
-        dice, only_here = random.Random(seed), [] if seed % 3 else ["lose_leader"]
-        faults = only_here + dice.sample(sorted(FAULTS.keys() - {"lose_leader"}), FAULTS_PER_RUN - len(only_here))
-        dice.shuffle(faults)
-        return cls(seed, 3 if only_here else 1, tuple(faults))
-
-
-def seeds_in(text):
-    """Such as `1-20` or `3,7`."""
-    spans = (part.partition("-") for part in text.replace(",", " ").split())
-    return [seed for first, _, last in spans for seed in range(int(first), int(last or first) + 1)]
-
-
-SEEDS = seeds_in(os.environ.get("FAULT_SEEDS", ""))  # none in the short form
-
-
-async def run(schedule, folder):
+async def run(schedule, folder, namespaces):
     """Fails unless every promise held. Returns the run's figures."""
-    async with deployed(folder, nodes=schedule.nodes) as room, working(room, schedule.seed) as work:
-        for host in room.hosts:
-            await commits(host)
-        strikes = [
-            await _strike(name, room, work, random.Random(f"{schedule.seed} {name}")) for name in schedule.faults
-        ]
-        await work.stop()
-        await work.settles()
-        assert not (violations := await work.violations()), violations[:20]
-        assert all(service.process.poll() is None for service in (*room.hosts, *room.edges, room.dashboard))
-        assert not (bugs := room.tracebacks()), bugs
-        counts = Counter(command.outcome for command in work.commands)
-        counts["sent again"] = sum(len(command.answers) > 1 for command in work.commands)
-        counts["pointers heard"] = sum(map(len, work.heard.values()))
-        counts += await _pool_figures(room, work)
-        return {"counts": dict(counts), "strikes": strikes}
+    print(f"{schedule}. Its logs and its record are in {folder}")  # like all that a run prints, shown if it fails
+    async with deployed(folder, namespaces, nodes=schedule.nodes) as room, working(room, schedule.seed) as work:
+        with _recorded(work, folder / "record.txt"):
+            with work.hurried():
+                for host in room.hosts:
+                    await commits(host)
+            strikes = [
+                await _strike(name, room, work, random.Random(f"{schedule.seed} {name}")) for name in schedule.faults
+            ]
+            await work.stop()
+            await work.settles()
+            return {"counts": dict(await _judge(room, work, folder)), "strikes": strikes}
+
+
+@contextmanager
+def _recorded(work, file):
+    """Each command and prompt with its answers, in the order of sending."""
+    try:
+        yield
+    finally:
+        lines = [f"{_time_of(each.began)} {each}" for each in work.commands] + [*map(str, work.asker.prompts)]
+        file.write_text("\n".join(lines))
+
+
+async def _judge(room, work, folder):
+    stored = await room.stored()
+    (folder / "entries.txt").write_text("\n".join(f"{row['entry']} {row['words']}" for row in stored.entries))
+    assert not (violations := await work.violations()), violations[:20]
+    assert all(service.running for service in (*room.hosts, *room.edges, room.dashboard))
+    assert not (bugs := room.tracebacks()), bugs
+    counts = Counter(command.outcome for command in work.commands)
+    counts["sent again"] = sum(len(command.answers) > 1 for command in work.commands)
+    counts["pointers heard"] = sum(map(len, work.heard.values()))
+    counts["prompts"] = len(stored.rulings)
+    counts["prompts allowed"] = sum(row["verdict"] == "allow" for row in stored.rulings)
+    return counts + await _pool_figures(room, work)
 
 
 async def _pool_figures(room, work):
@@ -77,13 +75,20 @@ async def _pool_figures(room, work):
 
 
 async def _strike(name, room, work, dice):
-    await anyio.sleep(dice.uniform(0, CALM_S))
-    print(f"{time.strftime('%X')} {name}")  # shown if the run fails
-    began = time.monotonic()
+    with work.hurried():
+        await anyio.sleep(dice.uniform(0, CALM_S))
+    print(f"{_time_of(began := time.monotonic())} {name}")
     async with FAULTS[name](room, work, dice):
         await work.goes_on()
+        print(f"{_time_of(time.monotonic())} work goes on")
     ended = await work.goes_on()
     await work.settles()  # now, since a later fault could make up for a pointer that this one lost
+    await work.allows_a_prompt()
     met = (each for each in work.commands if each.began < ended and each.circle != work.crowded.id)
-    slowest_s = max(each.ended - each.began for each in met if each.ended > began)
-    return {"fault": name, "nodes": len(room.nodes), "slowest_s": slowest_s}
+    slowest = max((each for each in met if each.ended > began), key=lambda each: each.ended - each.began)
+    print(f"  slowest: {slowest.ended - slowest.began:.1f} s from {_time_of(slowest.began)}, {slowest.answers[:9]}")
+    return {"fault": name, "nodes": len(room.nodes), "slowest_s": slowest.ended - slowest.began}
+
+
+def _time_of(steady_s):
+    return time.strftime("%X", time.localtime(time.time() - time.monotonic() + steady_s))

@@ -1,12 +1,13 @@
 """Circles whose agents post to each other and take tasks from proposal to sign-off, until they are told to stop.
 
-Further circles work on plans: see `pools.py`.
+Further circles work on plans: see `pools.py`. For the prompts, see `prompts.py`.
 """
 
 import itertools
+import json
 import random
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 import anyio
@@ -16,19 +17,27 @@ from bus.refusals import Refusal
 from bus.transport.subjects import partition_of
 from ops.client.link.http import client_options
 from ops.common.credentials import human_token
+from ops.server.private.access import HOST
 from tests.faults import checker
 from tests.faults.checker import IN_DOUBT, OK, Command, claim_mark
 from tests.faults.clients import Agent, AgentClient, HumanClient, listen
 from tests.faults.deployment import POINTERS
-from tests.faults.pools import Pool
+from tests.faults.network import WAKERS_DIAL
+from tests.faults.pools import SPEC, Pool
+from tests.faults.prompts import Asker
 from tests.faults.proxy import POST
 from tests.room import Human
 from tests.waiting import PATIENCE_S, eventually
 
-CIRCLES = 4
+# Together they are in 9 of the 16 partitions, so each of two hosts has some, however the partitions are dealt.
+CIRCLES = 7
+CIRCLES_WITH_TASKS = 3
 POOLS = 2
 TAKERS = 3  # in each pool
 PAUSE_S = 0.15  # the longest between two commands of one client
+SLOW_PAUSE_S = 3.0  # the same while a paced run waits for the room to recover
+RECOVERY_S = 90
+READS = 10
 IMPATIENT = 0.2  # the share of posts that are not sent again
 MISADDRESSED = 0.05
 
@@ -48,12 +57,18 @@ class Workload:
         self._seed, self._numbers = seed, itertools.count()
         self._stopping = False
         self._writers = 0
+        self.takers_poll = False
+        self.asker = self.held_task = None  # the prompts' agent holds this task, so that rulings reach a chain
+        self._paced, self._hurrying = bool(room.network), anyio.Event()
+
+    @property
+    def listeners(self):
+        posters = [agent for circle in self.circles for agent in (circle.asker, circle.worker)]
+        return posters + [taker for pool in self.pools for taker in pool.takers]
 
     @property
     def heard(self):
-        listeners = [agent for circle in self.circles for agent in (circle.asker, circle.worker)]
-        listeners += [taker for pool in self.pools for taker in pool.takers]
-        return {agent.id: agent.heard for agent in listeners}
+        return {agent.id: agent.heard for agent in self.listeners}
 
     @property
     def under_way(self):
@@ -76,37 +91,90 @@ class Workload:
             except Refusal as refusal:
                 note_answer(refusal.code)
 
+    async def reads_are_answered(self):
+        answers = []
+        for edge in range(READS):
+            await self.read(edge, answers.append)
+        assert answers == [OK] * READS, answers
+
     async def goes_on(self):
         """Wait until every circle has confirmed a command that is not yet sent, and say when that was."""
         first, circles = len(self.commands), {circle.id for circle in (*self.circles, *self.pools)}
-        await eventually(lambda: circles <= {each.circle for each in self.commands[first:] if OK in each.answers})
+        await eventually(lambda: circles <= {each.circle for each in self.commands[first:] if OK in each.answers}, RECOVERY_S)
         return time.monotonic()
 
     async def settles(self):
         """Wait until every command that was sent has ended, and every pointer that is open has been announced."""
         waiting = self.under_way
-        await eventually(lambda: all(command.ended for command in waiting))
+        await eventually(lambda: all(command.ended for command in waiting), RECOVERY_S)
         missed = checker.unannounced(await self.room.fetch(POINTERS), self.heard)
-        with anyio.move_on_after(PATIENCE_S):
+        with anyio.move_on_after(RECOVERY_S if self._paced else PATIENCE_S):
             while missed:
                 await anyio.sleep(PAUSE_S)
                 missed = {*missed} & {*checker.unannounced(await self.room.fetch(POINTERS), self.heard)}
         assert not missed, missed
 
+    async def allows_a_prompt(self):
+        """Wait until a prompt that is not yet asked has been allowed, and its machine has heard so."""
+        first = len(self.asker.prompts)
+        self.asker.must_allow = True
+        await eventually(lambda: any("allow" in each.heard for each in self.asker.prompts[first:]), RECOVERY_S)
+        self.asker.must_allow = False
+
+    async def expiries(self, task):
+        expiry = json.dumps({"kind": checker.EXPIRED, "data": {"task": task}})
+        return len(await self.room.fetch(f"SELECT FROM entries WHERE entry::jsonb @> '{expiry}'"))
+
+    async def excuse_if_expired(self, delivery, task):
+        if await self.expiries(task):
+            delivery.excused = {"wrong_state", "forbidden"}
+
+    @contextmanager
+    def hurried(self):
+        """At full pace, so that a fault finds commands under way."""
+        self._hurrying.set()
+        yield
+        self._hurrying = anyio.Event()
+
+    @contextmanager
+    def polling(self):
+        """The pools' takers do not wait for pointers."""
+        self.takers_poll = True
+        yield
+        self.takers_poll = False
+
     async def stop(self):
         self._stopping = True
+        self._hurrying.set()
         await eventually(lambda: not self._writers)
 
     async def violations(self):
-        return checker.check(self.commands, await self.room.stored(), self.heard)
+        return checker.check(self.commands, await self.room.stored(), self.heard, self.asker.prompts)
 
     async def _set_up(self):
-        """Two hosts take the even and the odd partitions, so each gets half of the circles."""
-        for number in range(CIRCLES):
-            self.circles.append(await self._circle(lambda partition, side=number % 2: partition % 2 == side))
-        self.crowded = await self._circle(lambda partition: partition in [partition_of(c.id) for c in self.circles])
-        for number in range(POOLS):
-            self.pools.append(await self._pool(lambda partition, side=number % 2: partition % 2 == side))
+        taken = set()
+        for _ in range(CIRCLES):
+            self.circles.append(circle := await self._circle(lambda partition: partition not in taken))
+            taken.add(partition_of(circle.id))
+        self.crowded = await self._circle(lambda partition: partition in taken)
+        for _ in range(POOLS):
+            self.pools.append(pool := await self._pool(lambda partition: partition not in taken))
+            taken.add(partition_of(pool.id))
+
+    async def _set_up_prompts(self):
+        circle = self.circles[0]
+        agent = await enrol(self.lead, self.mark("prompter"), circle.id)
+        token = (await self.lead.add_machine(machine="laptop"))["token"]
+        whose = await self.lead.http.get(f"{self.room.edges[0].url}/fleet", headers={"Authorization": f"Bearer {token}"})
+        self.asker = Asker(self, agent, token, whose.json()["human_id"])
+        proposal, approval = (Command(circle.id, kind, self.mark(kind)) for kind in ("task.proposed", "task.approved"))
+        async with self.client(circle.asker, 0) as proposer, self.client(agent, 0) as holder:
+            spec = SPEC | {"type": "work", "title": proposal.mark, "suggested": [agent.name]}
+            proposed = await proposer.send(proposal, "create_task", **spec)
+            self.held_task = task = proposed["task"]
+            exact = {"task": task, "spec_hash": proposed["spec_hash"], "ok": True, "note": approval.mark}
+            await HumanClient(self.commands, self.lead).send(approval, "approve_task", **exact)
+            await holder.send(Command(circle.id, "task.claimed", claim_mark(task, agent.id)), "claim_task", task=task)
 
     async def _empty_circle(self, fits):
         while not fits(partition_of(id_ := (await self.lead.create_circle(name=self.mark("circle")))["id"])):
@@ -125,11 +193,17 @@ class Workload:
     def _start(self, tasks):
         for number, circle in enumerate(self.circles):
             for edge, (agent, other) in enumerate(itertools.permutations((circle.asker, circle.worker))):
-                tasks.start_soon(listen, agent, self.room.edges[::-1] if edge else self.room.edges)
+                self.start_waker(tasks, agent, edge)
                 self.start_writer(tasks, self._keep_posting, circle, agent, other, edge, self.dice(number, edge))
-            self.start_writer(tasks, self._keep_working, circle, self.dice(number, "tasks"))
+            if number < CIRCLES_WITH_TASKS:
+                self.start_writer(tasks, self._keep_working, circle, self.dice(number, "tasks"))
         for number, pool in enumerate(self.pools):
             pool.start(tasks, number)
+        self.start_writer(tasks, self.asker.keep_asking, self.dice("prompts"))
+
+    def start_waker(self, tasks, agent, edge):
+        edges = self.room.edges[::-1] if edge % 2 else self.room.edges
+        tasks.start_soon(listen, agent, edges, WAKERS_DIAL if self.room.network else HOST)
 
     def start_writer(self, tasks, write, *arguments):
         """`stop` waits for it to end."""
@@ -177,11 +251,16 @@ class Workload:
             if not await self.pause(dice):
                 break
             if not await client.send(command, op, task=task, **arguments) and command.allowed:
-                return False
+                await self.excuse_if_expired(command, task)
+                return bool(command.excused)
         return True
 
     async def pause(self, dice):
-        await anyio.sleep(dice.uniform(0, PAUSE_S))
+        share = dice.random()
+        await anyio.sleep(share * PAUSE_S)
+        if self._paced:
+            with anyio.move_on_after(share * (SLOW_PAUSE_S - PAUSE_S)):
+                await self._hurrying.wait()
         return not self._stopping
 
     def dice(self, *whose):
@@ -209,7 +288,9 @@ async def working(room, seed=0):
     async with signed_in(room) as lead, anyio.create_task_group() as tasks:
         work = Workload(room, lead, seed)
         await work._set_up()
+        await work._set_up_prompts()
         work._start(tasks)
-        await work.goes_on()
+        with work.hurried():
+            await work.goes_on()
         yield work
         tasks.cancel_scope.cancel()
