@@ -23,9 +23,11 @@ from actors.jobs.sweeper import Sweeper
 from actors.jobs.timers import TICK_S, Timers
 from actors.queries.service import Queries
 from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
+from actors.runtime import duty
 from actors.runtime.clock import Clock, SteadyClock, system_clock
 from actors.runtime.clock_watch import ClockWatch
 from actors.runtime.disk_watch import DiskWatch
+from actors.runtime.duty import Duty
 from actors.runtime.partitions import HOUSEKEEPING, RENEW_S, Partitions
 from actors.runtime.service import serve
 from actors.runtime.supervise import repeat
@@ -126,8 +128,7 @@ async def run_host(
             "verifier": notary.answer,
             "switch": KillSwitch(switches, bus, clock).answer,
         }
-        for name, answer in services.items():
-            await stack.enter_async_context(serve(bus, name, answer))
+        seats = [await stack.enter_async_context(serve(bus, name, answer)) for name, answer in services.items()]
         await stack.enter_async_context(LoopWatch(writes, bus, quotas.turn_cap).following())
         await stack.enter_async_context(notifier.following())
         await stack.enter_async_context(offers.following())
@@ -141,6 +142,7 @@ async def run_host(
         if keeps_reserve:
             await chores.start(DiskWatch(writes, bus, database_folder).run)
         chores.start_soon(repeat, "renewing leases", partitions.balance, RENEW_S)
+        chores.start_soon(repeat, "checking the database", Duty(switches, partitions, seats).look, duty.LOOK_S)
         chores.start_soon(repeat, "writing audit rows", auditor.flush, FLUSH_S)
         chores.start_soon(repeat, "keeping time", timers.tick, TICK_S)
         chores.start_soon(repeat, "telling circles", partial(on_one_host, directory.finish_up), TICK_S)

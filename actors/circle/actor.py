@@ -42,7 +42,7 @@ from actors.store import circles as store
 from actors.store.database import Away, Contended, Database, DiskFull, Rejected
 from actors.store.guardrails import load_meters
 from actors.store.passkeys import load_keychains
-from actors.store.statements import POINTERS_AT
+from actors.store.statements import AWAIT_STANDBY, POINTERS_AT
 from bus.access.identity import Kind
 from bus.contract.references import Also, References, together
 from bus.pointers import Pointer
@@ -203,6 +203,8 @@ class CircleActor:
             BATCH_SIZE.observe(len(batch.receipts))
             ENTRIES.inc(len(batch.links))
             memory = memory.after(batch)
+        else:  # a commit that was given up while it waited for a standby shows its receipts, but a failover can lose it
+            await self._db.value(AWAIT_STANDBY, self._id)
         # After a change of the sharing, the brakes of other tenants apply.
         self._memory, self._in_doubt = memory if batch.circle.sharing == batch.before.sharing else None, False
         for addressed in batch.pointers:

@@ -35,8 +35,7 @@ class Leases:
     async def living_hosts(self, bucket: KeyValue) -> list[str]:
         """Say that this host lives, and return all that do, the oldest first."""
         await bucket.put(HOST + self._host, b"")
-        info = await self._jetstream.stream_info(STREAM, subjects_filter=f"{KEYS}{HOST}*")
-        return sorted({self._host, *(subject.rpartition(".")[2] for subject in info.state.subjects or ())})
+        return sorted({self._host, *await self.other_hosts()})
 
     def quota(self, hosts: list[str]) -> int:
         """An equal part, where the older hosts get the remainder. So a new host never raises another's quota."""
@@ -62,6 +61,10 @@ class Leases:
             self._revisions[partition] = await bucket.update(key, self._host.encode(), last=revision)
         except KeyWrongLastSequenceError:
             self._revisions.pop(partition, None)
+
+    async def other_hosts(self) -> set[str]:
+        info = await self._jetstream.stream_info(STREAM, subjects_filter=f"{KEYS}{HOST}*")
+        return {subject.rpartition(".")[2] for subject in info.state.subjects or ()} - {self._host}
 
     async def release(self, partition: int) -> None:
         if self._revisions.pop(partition, None) is not None:

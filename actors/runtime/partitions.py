@@ -18,6 +18,7 @@ from actors.runtime.supervise import repeat
 from bus import limits
 from bus.transport import topology
 from bus.transport.connection import BUS_ERRORS, Connection
+from bus.transport.majority import send_pulse
 from bus.wire import dumps
 
 RENEW_S = 1.0
@@ -41,6 +42,7 @@ class Partitions:
         self._pulling: dict[int, anyio.CancelScope] = {}
         self._hosts: list[str] = []
         self.upheavals = 0  # how often its partitions or the hosts have changed. Either can mean a lost hint
+        self.resting = False  # while this host is cut off from the database
 
     @property
     def held(self) -> set[int]:
@@ -52,7 +54,13 @@ class Partitions:
         self._leases.doubt()
         self._pull_only(set())
 
+    async def has_other_hosts(self) -> bool:
+        return bool(await self._leases.other_hosts())
+
     async def balance(self) -> None:
+        if self.resting:
+            await self.hand_over()
+            return
         try:
             if (bucket := self._bucket) is None:
                 await topology.ensure_stream(self._jetstream, self._replicas)
@@ -69,6 +77,7 @@ class Partitions:
             self.start_over()
             raise
         self._pull_only(self._leases.held)
+        await send_pulse(self._bus)
 
     async def hand_over(self) -> None:
         self._pull_only(set())

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import anyio
 from nats.aio.msg import Msg
@@ -23,8 +24,26 @@ log = logging.getLogger(__name__)
 Answer = Callable[[AnyRequest, Principal | None], Awaitable[AnyResult]]
 
 
+class QueueSeat:
+    """This host's place in a service's queue group. Taking or leaving it twice changes nothing."""
+
+    def __init__(self, bus: Connection, name: str, receive: Callable[[Msg], Awaitable[None]]) -> None:
+        self._subscribe = partial(bus.subscription, subjects.service(name), receive, queue=name)
+        self._taken: AsyncExitStack | None = None
+
+    async def take(self) -> None:
+        if self._taken is None:
+            await (taken := AsyncExitStack()).enter_async_context(self._subscribe())
+            self._taken = taken
+
+    async def leave(self) -> None:
+        if taken := self._taken:
+            self._taken = None
+            await taken.aclose()
+
+
 @asynccontextmanager
-async def serve(bus: Connection, name: str, answer: Answer) -> AsyncIterator[None]:
+async def serve(bus: Connection, name: str, answer: Answer) -> AsyncIterator[QueueSeat]:
     """Answer for the length of the block, and finish what was begun."""
     running = 0
 
@@ -42,8 +61,11 @@ async def serve(bus: Connection, name: str, answer: Answer) -> AsyncIterator[Non
             tasks.start_soon(respond, message)
 
     async with anyio.create_task_group() as tasks:
-        async with bus.subscription(subjects.service(name), receive, queue=name):
-            yield
+        await (seat := QueueSeat(bus, name, receive)).take()
+        try:
+            yield seat
+        finally:
+            await seat.leave()
         tasks.cancel_scope.deadline = anyio.current_time() + 2
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import anyio
 import asyncpg
 
+from actors.store.dialing import dial, end_when_silent
 from actors.store.statements import Statement
 from bus.wire import Json, dumps, loads
 
@@ -155,7 +156,8 @@ class Database(Sql):
             timeout=ACQUIRE_S,
             command_timeout=STATEMENT_S,
             server_settings=SESSION_SETTINGS,
-            init=set_codecs,
+            connect=dial,
+            init=_prepare,
             reset=_keep_session,
         )
         try:
@@ -189,7 +191,7 @@ async def connect(url: str, settings: dict[str, str]) -> Any:
     """A connection outside any pool. Locks and durability rest on session settings, so they must have arrived."""
     with translated():
         try:
-            connection = await asyncpg.connect(url, timeout=ACQUIRE_S, server_settings=settings)
+            connection = await dial(url, timeout=ACQUIRE_S, server_settings=settings)
         except asyncpg.ProtocolViolationError as error:  # PgBouncer gives all its refusals this code
             raise Unsuitable(POOLED) if "startup parameter" in str(error) else error from None
         except asyncpg.UndefinedObjectError:
@@ -206,6 +208,11 @@ async def set_codecs(connection: Any) -> None:
     await connection.set_type_codec(
         "jsonb", schema="pg_catalog", encoder=lambda value: dumps(value).decode(), decoder=loads
     )
+
+
+async def _prepare(connection: Any) -> None:
+    end_when_silent(connection)
+    await set_codecs(connection)
 
 
 async def _keep_session(_: object) -> None:

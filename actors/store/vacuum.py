@@ -1,8 +1,7 @@
 """Removing the dead rows that an erasure leaves. Autovacuum would wait until a fifth of the table is dead."""
 
-import asyncpg
-
 from actors.store.database import ACQUIRE_S, SESSION_SETTINGS, Database, Sql, translated
+from actors.store.dialing import dial
 from actors.store.statements import VACUUM, VACUUMS_DONE, VACUUMS_DUE
 
 LOOK_S = 15.0
@@ -21,7 +20,7 @@ async def vacuum_erased(db: Database, url: str) -> None:
     if not (due := await db.column(VACUUMS_DUE, ERASURES_PER_VACUUM)):
         return
     with translated():
-        connection = await asyncpg.connect(url, timeout=ACQUIRE_S, command_timeout=VACUUM_S, server_settings=SETTINGS)
+        connection = await dial(url, timeout=ACQUIRE_S, command_timeout=VACUUM_S, server_settings=SETTINGS)
     try:
         await Sql(connection).value(VACUUM)
     finally:

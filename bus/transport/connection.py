@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import random
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
@@ -48,11 +49,12 @@ class Connection:
     @asynccontextmanager
     async def open(cls, url: str, name: str, credentials: Credentials = NO_CREDENTIALS) -> AsyncIterator[Self]:
         """Connect to one server or a comma-separated list. Raises `TimeoutError` if none accepts in time."""
-        self = cls()
+        self, servers = cls(), [server.strip() for server in url.split(",")]
         try:
             with anyio.fail_after(CONNECT_S):
                 await self.nats.connect(
-                    [server.strip() for server in url.split(",")],
+                    random.sample(servers, len(servers)),
+                    dont_randomize=True,  # after that, so that a reconnect tries the other servers first
                     name=name,
                     max_reconnect_attempts=-1,
                     reconnect_time_wait=0.25,  # type: ignore[arg-type]

@@ -11,6 +11,7 @@ ALL_CHANGES = "room.change.*"
 ALL_LOOKING = "room.looking.*.*"
 DISK_FULL = "room.broadcast.disk-full"
 ACCESS_CHANGED = "room.broadcast.access"
+PULSE = "room.broadcast.pulse"
 
 
 class Changed(StrEnum):

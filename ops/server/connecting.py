@@ -10,6 +10,7 @@ import nats.errors
 
 from bus.transport.connection import BUS_ERRORS, Connection, TurnedAway
 from bus.transport.credentials import NO_CREDENTIALS, Credentials
+from bus.transport.majority import staying_with_majority
 from ops.common.problem import Problem
 
 CREDS = re.compile(rb"BEGIN NATS USER JWT.+BEGIN USER NKEY SEED-+\s+SU[A-Z2-7]{56}\s", re.DOTALL)
@@ -33,6 +34,7 @@ async def connected(nats_url: str, name: str, credentials: Credentials = NO_CRED
             raise NotUp(
                 "Cannot connect to NATS. Check AGENT_ROOM_NATS_URL and, if it wants one, the client certificate."
             ) from None
+        await stack.enter_async_context(staying_with_majority(bus))
         yield bus
 
 

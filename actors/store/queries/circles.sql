@@ -141,3 +141,10 @@ LATERAL (SELECT circle FROM receipts WHERE circle = mine.circle AND key = $2 LIM
 SELECT circle, kind LIKE 'post.%' OR kind = 'tension.raised' AS is_post,
     EXISTS (SELECT FROM inbox WHERE circle = e.circle AND seq = $2 AND identity = $3) AS pointed
 FROM entries e WHERE circle = ANY ($1::uuid[]) AND seq = $2
+
+-- name: await_standby
+-- A lock is the smallest write. Like any write, it commits only once a synchronous standby has all that came before.
+SELECT FROM circles WHERE id = $1 FOR KEY SHARE
+
+-- name: answers
+SELECT true

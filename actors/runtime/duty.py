@@ -1,0 +1,45 @@
+"""A host that is cut off from the database leaves its work to the others.
+
+NATS knows nothing of that, and would go on dealing it commands and requests. The last host stays, so that callers hear
+why nothing works.
+"""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+
+import anyio
+
+from actors.runtime.partitions import Partitions
+from actors.runtime.service import QueueSeat
+from actors.store.database import Away, Database
+from actors.store.statements import ANSWERS
+
+log = logging.getLogger(__name__)
+
+LOOK_S = 1.0
+CUT_OFF_S = 2.5
+RETRY_S = 0.25
+
+
+class Duty:
+    def __init__(self, db: Database, partitions: Partitions, seats: Sequence[QueueSeat]) -> None:
+        self._db = db
+        self._partitions = partitions
+        self._seats = seats
+
+    async def look(self) -> None:
+        resting = not await self._reaches_database() and await self._partitions.has_other_hosts()
+        if resting and not self._partitions.resting:
+            log.warning("This host cannot reach the database, and leaves its work to the others until it can")
+        self._partitions.resting = resting
+        for seat in self._seats:
+            await (seat.leave() if resting else seat.take())
+
+    async def _reaches_database(self) -> bool:
+        with anyio.move_on_after(CUT_OFF_S):
+            while True:
+                with suppress(Away):
+                    return bool(await self._db.value(ANSWERS))
+                await anyio.sleep(RETRY_S)
+        return False
