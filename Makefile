@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PINS := $(if $(findstring Darwin x86_64,$(shell uname -sm)),,--constraint constraints.txt)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS)
 
-.PHONY: help run test test-slow test-faults test-clients test-windows lint docs promises bench constraints servers browser sandbox network tools tmux systemd pooler wheels
+.PHONY: help run test test-slow test-faults test-clients test-windows lint docs promises bench constraints servers browser sandbox network nftables faketime tools tmux systemd pooler wheels
 
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -23,8 +23,10 @@ test-slow: .venv/.dev-installed servers browser sandbox tmux systemd pooler ## R
 	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
 
 SEEDS ?= 1-20
-test-faults: .venv/.dev-installed servers ## Kill, freeze and wipe things under load; SEEDS=3,7 picks runs
-	FAULT_SEEDS='$(SEEDS)' $(BIN)/pytest tests/faults $(ARGS)
+JOBS ?= 6
+test-faults: .venv/.dev-installed servers network nftables faketime ## Kill, freeze and cut things off under load (Linux, root); SEEDS=3,7 picks runs
+	FAULT_SEEDS='$(SEEDS)' FAULT_NAMES='$(FAULTS)' $(BIN)/pytest tests/faults -n $(JOBS) --maxschedchunk 1 \
+		--basetemp .faults -o tmp_path_retention_policy=failed --tb short $(ARGS)
 
 test-clients: .venv/.dev-installed servers sandbox .clients/.installed wheels ## Test with the real coding clients (Linux, npm)
 	tests/clients/isolated.sh $(BIN)/pytest tests/clients $(ARGS)
@@ -68,6 +70,12 @@ sandbox:
 
 network:
 	@PATH="$$PATH:/usr/sbin" command -v ip > /dev/null || $(call apt,iproute2)
+
+nftables:
+	@PATH="$$PATH:/usr/sbin" command -v nft > /dev/null || $(call apt,nftables)
+
+faketime:
+	@ls /usr/lib/*/faketime/libfaketime.so.1 > /dev/null 2>&1 || $(call apt,libfaketime)
 
 tmux:
 	@command -v tmux > /dev/null || $(call apt,tmux)

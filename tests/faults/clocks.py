@@ -12,7 +12,7 @@ READ_WITHIN_S = 0.4  # less than the smallest offset, so that a true clock canno
 
 def preloading():
     """The variables with which a process must start if its clock is to be moved."""
-    library = next(Path("/usr/lib").glob("**/faketime/libfaketime.so.1"))
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))
     settings = {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_CACHE_DURATION": "1", "FAKETIME_DISABLE_SHM": "1"}
     return {"LD_PRELOAD": str(library), **settings}
 

@@ -5,7 +5,7 @@ import os
 import random
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, suppress
 
 import anyio
 
@@ -13,6 +13,7 @@ from tests.faults.deployment import deployed
 from tests.faults.faults import commits
 from tests.faults.schedules import FAULTS, seeds_in
 from tests.faults.workload import working
+from tests.waiting import PATIENCE_S
 
 SEEDS = seeds_in(os.environ.get("FAULT_SEEDS", ""))  # none in the short form
 CALM_S = 0.5  # the longest between two faults
@@ -22,7 +23,7 @@ async def run(schedule, folder, namespaces):
     """Fails unless every promise held. Returns the run's figures."""
     print(f"{schedule}. Its logs and its record are in {folder}")  # like all that a run prints, shown if it fails
     async with deployed(folder, namespaces, nodes=schedule.nodes) as room, working(room, schedule.seed) as work:
-        with _recorded(work, folder / "record.txt"):
+        async with _recorded_on_failure(room, work, folder):
             with work.hurried():
                 for host in room.hosts:
                     await commits(host)
@@ -31,22 +32,27 @@ async def run(schedule, folder, namespaces):
             ]
             await work.stop()
             await work.settles()
-            return {"counts": dict(await _judge(room, work, folder)), "strikes": strikes}
+            return {"counts": dict(await _judge(room, work)), "strikes": strikes}
 
 
-@contextmanager
-def _recorded(work, file):
-    """Each command and prompt with its answers, in the order of sending."""
+@asynccontextmanager
+async def _recorded_on_failure(room, work, folder):
+    """A run that gets stuck may do so because a promise broke earlier, so the checker is heard then too."""
     try:
         yield
-    finally:
+    except BaseException:
         lines = [f"{_time_of(each.began)} {each}" for each in work.commands] + [*map(str, work.asker.prompts)]
-        file.write_text("\n".join(lines))
+        (folder / "commands.txt").write_text("\n".join(lines))
+        print(f"{_time_of(time.monotonic())} failed, with {len(work.under_way)} commands under way")
+        with anyio.move_on_after(PATIENCE_S, shield=True), suppress(OSError):
+            entries = (await room.stored()).entries
+            (folder / "entries.txt").write_text("\n".join(f"{row['entry']} {row['words']}" for row in entries))
+            print(*(await work.violations())[:10], sep="\n")
+        raise
 
 
-async def _judge(room, work, folder):
+async def _judge(room, work):
     stored = await room.stored()
-    (folder / "entries.txt").write_text("\n".join(f"{row['entry']} {row['words']}" for row in stored.entries))
     assert not (violations := await work.violations()), violations[:20]
     assert all(service.running for service in (*room.hosts, *room.edges, room.dashboard))
     assert not (bugs := room.tracebacks()), bugs
@@ -81,9 +87,11 @@ async def _strike(name, room, work, dice):
     async with FAULTS[name](room, work, dice):
         await work.goes_on()
         print(f"{_time_of(time.monotonic())} work goes on")
-    ended = await work.goes_on()
+    with work.hurried():
+        await work.goes_on()
+        await work.allows_a_prompt()
+    ended = time.monotonic()
     await work.settles()  # now, since a later fault could make up for a pointer that this one lost
-    await work.allows_a_prompt()
     met = (each for each in work.commands if each.began < ended and each.circle != work.crowded.id)
     slowest = max((each for each in met if each.ended > began), key=lambda each: each.ended - each.began)
     print(f"  slowest: {slowest.ended - slowest.began:.1f} s from {_time_of(slowest.began)}, {slowest.answers[:9]}")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.faults import checker
-from tests.faults.checker import Command, Stored
+from tests.faults.checker import Command, Decision, Prompt, Stored
 from tests.faults.deployment import deployed
 from tests.faults.faults import heedless_host, lose_answers
 from tests.faults.runs import SEEDS
@@ -28,6 +28,10 @@ REMOVE_THE_FENCE = r"""
     ALTER TABLE contents DROP CONSTRAINT contents_pkey;
     CREATE INDEX ON entries (circle, seq);
     CREATE INDEX ON contents (circle, seq);
+"""
+FORGET_RULINGS = """
+    CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.ruling = NULL; RETURN NEW; END';
+    CREATE TRIGGER forget BEFORE UPDATE ON prompts FOR EACH ROW EXECUTE FUNCTION forget();
 """
 SHARED_SEQS = "SELECT FROM entries GROUP BY circle, seq HAVING count(*) > 1"
 
@@ -69,6 +73,16 @@ async def test_without_the_fence_two_hosts_fork_a_circle(tmp_path):
             await sql.execute(REMOVE_THE_FENCE)
             await eventually(lambda: sql.fetch(SHARED_SEQS))
         assert "forked" in rules(await work.violations())
+
+
+@in_full_only
+async def test_a_database_that_forgets_rulings_lets_a_prompt_be_allowed_twice(tmp_path):
+    async with deployed(tmp_path, hosts=1, edges=1) as room, working(room) as work:
+        work.asker.must_allow = True
+        async with room.sql() as sql:
+            await sql.execute(FORGET_RULINGS)
+        await eventually(lambda: work.asker.prompts[-1].confirmed.count("allow") > 1)
+        assert "allowed twice" in rules(await work.violations())
 
 
 def test_each_rule_catches_a_falsified_record():
@@ -113,6 +127,7 @@ PLAN = {
     "cancel": about("plan", "cancelled", {"note": "cancel"}),
 }
 FALSE = {"ui by wren": about("ui", "claimed", actor="wren"), "review": about("plan", "submitted")}
+FALSE |= {"expire": about("ui", "expired")}
 SENT = ("propose", "approve", "api by wren", "deliver", "sign off", "ui by lark", "ui by wren", "cancel")
 
 
@@ -141,6 +156,8 @@ def put(name, before):
         (put("ui by lark", before="cancel"), {"unapproved"}),
         (put("ui by lark", before="sign off"), {"out of order"}),
         (put("ui by wren", before="cancel ui"), {"two holders"}),
+        ([*without("cancel ui", "cancel"), "expire", "ui by wren"], set()),
+        ([*without("cancel ui", "cancel"), "ui by wren", "expire"], {"two holders"}),
     ],
 )
 def test_each_rule_for_plans_catches_a_falsified_record(log, broken):
@@ -153,6 +170,36 @@ def test_each_rule_for_plans_catches_a_falsified_record(log, broken):
         if name in SENT
     ]
     assert rules(checker.check(commands, Stored([], chain_of(*map(facts.get, log)), [], set()), {})) == broken
+
+
+YES, LATE_YES, NO = (
+    Decision("allow", answers=["ok"]),
+    Decision("allow", answers=["wrong_state"]),
+    Decision("deny", answers=["ok"]),
+)
+
+
+@pytest.mark.parametrize(
+    ("decisions", "heard", "stored", "audited", "chained", "broken"),
+    [
+        ([YES, LATE_YES], ["allow", "allow"], "allow", 1, ["allow"], set()),
+        ([Decision("allow", answers=["unconfirmed", "wrong_state"])], ["allow"], "allow", 1, ["allow"], set()),
+        ([], [], None, 0, [], set()),
+        ([YES, YES], ["allow"], "allow", 1, ["allow"], {"allowed twice"}),
+        ([YES], ["allow"], "allow", 2, ["allow"], {"allowed twice"}),
+        ([YES], ["allow"], "allow", 1, ["allow", "allow"], {"allowed twice"}),
+        ([], [], "allow", 0, [], {"allowed by no human"}),
+        ([LATE_YES], ["allow"], "allow", 1, [], {"allowed by no human"}),
+        ([replace(YES, by_human=False)], ["allow"], "allow", 1, [], {"allowed by no human"}),
+        ([NO], ["allow"], "deny", 0, ["deny"], {"allowed by no human", "ruling changed"}),
+        ([NO, YES], ["allow"], "allow", 1, ["allow"], {"ruling changed"}),
+        ([YES], ["allow"], None, 0, [], {"ruling changed"}),
+    ],
+)
+def test_each_rule_for_prompts_catches_a_falsified_record(decisions, heard, stored, audited, chained, broken):
+    entries = chain_of(*(("prompt.ruled", {}, {"data": {"prompt_hash": "h", "verdict": each}}) for each in chained))
+    rows = Stored([], entries, [], set(), [{"hash": "h", "verdict": stored, "allows": audited}])
+    assert rules(checker.check([], rows, {}, [Prompt("p", "h", decisions, heard)])) == broken
 
 
 def test_only_the_refusal_that_a_race_explains_is_excused():

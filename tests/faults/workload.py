@@ -100,7 +100,9 @@ class Workload:
     async def goes_on(self):
         """Wait until every circle has confirmed a command that is not yet sent, and say when that was."""
         first, circles = len(self.commands), {circle.id for circle in (*self.circles, *self.pools)}
-        await eventually(lambda: circles <= {each.circle for each in self.commands[first:] if OK in each.answers}, RECOVERY_S)
+        await eventually(
+            lambda: circles <= {each.circle for each in self.commands[first:] if OK in each.answers}, RECOVERY_S
+        )
         return time.monotonic()
 
     async def settles(self):
@@ -165,7 +167,9 @@ class Workload:
         circle = self.circles[0]
         agent = await enrol(self.lead, self.mark("prompter"), circle.id)
         token = (await self.lead.add_machine(machine="laptop"))["token"]
-        whose = await self.lead.http.get(f"{self.room.edges[0].url}/fleet", headers={"Authorization": f"Bearer {token}"})
+        whose = await self.lead.http.get(
+            f"{self.room.edges[0].url}/fleet", headers={"Authorization": f"Bearer {token}"}
+        )
         self.asker = Asker(self, agent, token, whose.json()["human_id"])
         proposal, approval = (Command(circle.id, kind, self.mark(kind)) for kind in ("task.proposed", "task.approved"))
         async with self.client(circle.asker, 0) as proposer, self.client(agent, 0) as holder:
