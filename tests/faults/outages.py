@@ -1,4 +1,4 @@
-"""What happens to machines: the database's dies, its disk fills up, clocks go wrong, and all hosts are away for long."""
+"""Faults of whole machines: a failover, a full disk, wrong clocks, and a long outage of every host."""
 
 import asyncio
 import errno

@@ -22,17 +22,20 @@ CALM_S = 0.5  # the longest between two faults
 async def run(schedule, folder, namespaces):
     """Fails unless every promise held. Returns the run's figures."""
     print(f"{schedule}. Its logs and its record are in {folder}")  # like all that a run prints, shown if it fails
-    async with deployed(folder, namespaces, nodes=schedule.nodes) as room, working(room, schedule.seed) as work:
-        async with _recorded_on_failure(room, work, folder):
-            with work.hurried():
-                for host in room.hosts:
-                    await commits(host)
-            strikes = [
-                await _strike(name, room, work, random.Random(f"{schedule.seed} {name}")) for name in schedule.faults
-            ]
-            await work.stop()
-            await work.settles()
-            return {"counts": dict(await _judge(room, work)), "strikes": strikes}
+    async with (
+        deployed(folder, namespaces, nodes=schedule.nodes) as room,
+        working(room, schedule.seed) as work,
+        _recorded_on_failure(room, work, folder),
+    ):
+        with work.hurried():
+            for host in room.hosts:
+                await commits(host)
+        strikes = [
+            await _strike(name, room, work, random.Random(f"{schedule.seed} {name}")) for name in schedule.faults
+        ]
+        await work.stop()
+        await work.settles()
+        return {"counts": dict(await _judge(room, work)), "strikes": strikes}
 
 
 @asynccontextmanager
