@@ -4,14 +4,15 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import pairwise, product
 from math import inf
 from typing import NamedTuple
 
 OK, UNAVAILABLE = "ok", "unavailable"
 DROPPED = "dropped"  # the connection broke before the answer came
 IN_DOUBT = {"unconfirmed", DROPPED}
-EXPIRED, RULED = "task.expired", "prompt.ruled"
+RULED = "prompt.ruled"
+TAKEN_BACK = ("task.expired", "task.released")  # by the room, from a holder that is too late or has gone
 GENESIS = "0" * 64
 MARKED_FIELDS = ("body", "title", "note", "evidence")
 FOR_EVERY_STEP = ("task.proposed", "task.approved", "task.ok")  # a plan has each of these with all of its steps
@@ -139,7 +140,8 @@ def _follows_from_another(fact, histories):
         return False
     proposal = histories[fact.data["task"]][0].data
     return (
-        fact.kind in ("task.ok", "task.offered", "task.offer_ended", EXPIRED)
+        fact.kind in ("task.ok", "task.offered", "task.offer_ended")
+        or (fact.kind in TAKEN_BACK and fact.actor == "system")
         or (proposal.get("plan") and fact.kind in (*FOR_EVERY_STEP, "task.cancelled"))
         or (proposal.get("covers") and fact.kind == "task.submitted")
     )
@@ -205,10 +207,11 @@ def _in_order(steps, after):
 
 
 def _claims(history):
-    """No client gives a claim up or sends work back, so a task is free again only once its claim has run out."""
+    """No client gives a claim up or sends work back, so a task is free again only once the room has taken it back."""
     claims = _seqs(history, "task.claimed")
     detail = f"{history[0].data['task']} is claimed at {claims} of {history[0].circle}"
-    if any(len(_seqs(history, EXPIRED, before=seq)) < earlier for earlier, seq in enumerate(claims)):
+    ends = [fact.seq for fact in history if fact.kind in TAKEN_BACK]
+    if any(not any(first < end < second for end in ends) for first, second in pairwise(claims)):
         yield Violation("two holders", detail)
     for seq in claims:
         approved = _seqs(history, "task.approved", before=seq) and _seqs(history, "task.ok", before=seq)

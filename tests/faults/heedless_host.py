@@ -7,8 +7,8 @@ from bus.limits import PARTITIONS
 from ops.main import main
 
 
-async def _everything(*_):
-    return set(range(PARTITIONS))
+async def _nobody(*_):
+    return []
 
 
 async def _nothing(*_):
@@ -16,6 +16,6 @@ async def _nothing(*_):
 
 
 if __name__ == "__main__":
-    Leases.held = set(range(PARTITIONS))
-    Leases.my_share, Leases.hold, Leases.leave = _everything, _nothing, _nothing
+    Leases.held, Leases.quota = set(range(PARTITIONS)), lambda *_: PARTITIONS
+    Leases.living_hosts, Leases.fill, Leases.leave = _nobody, _nothing, _nothing
     sys.exit(main())

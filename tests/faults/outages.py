@@ -142,4 +142,4 @@ async def long_outage(room, work, dice):
     await _move(dict.fromkeys([*room.edges, room.dashboard, room.postgres], SKIPPED_S))
     await asyncio.gather(*(host.start() for host in room.hosts))
     yield
-    assert await eventually(lambda: work.expiries(work.held_task)) == 1
+    assert await eventually(lambda: work.times_taken_back(work.held_task)) == 1

@@ -97,7 +97,7 @@ class Pool:
         elif task in self._cancelled:
             delivery.excused = {"wrong_state"}
         else:
-            await self._work.excuse_if_expired(delivery, task)
+            await self._work.excuse_if_taken_back(delivery, task)
 
     def _command(self, kind, **more):
         """With `POST` in its words, the proxies hold its commit back or lose the answer as they do a post's."""

@@ -127,7 +127,7 @@ PLAN = {
     "cancel": about("plan", "cancelled", {"note": "cancel"}),
 }
 FALSE = {"ui by wren": about("ui", "claimed", actor="wren"), "review": about("plan", "submitted")}
-FALSE |= {"expire": about("ui", "expired")}
+FALSE |= {"expire": about("ui", "expired", actor="system")}
 SENT = ("propose", "approve", "api by wren", "deliver", "sign off", "ui by lark", "ui by wren", "cancel")
 
 

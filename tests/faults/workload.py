@@ -4,13 +4,13 @@ Further circles work on plans: see `pools.py`. For the prompts, see `prompts.py`
 """
 
 import itertools
-import json
 import random
 import time
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
 import anyio
+import asyncpg
 import httpx2
 
 from bus.refusals import Refusal
@@ -36,7 +36,7 @@ POOLS = 2
 TAKERS = 3  # in each pool
 PAUSE_S = 0.15  # the longest between two commands of one client
 SLOW_PAUSE_S = 3.0  # the same while a paced run waits for the room to recover
-RECOVERY_S = 90
+RECOVERY_S = 180  # when a node returns to a NATS cluster, the elections can take most of a minute
 READS = 10
 IMPATIENT = 0.2  # the share of posts that are not sent again
 MISADDRESSED = 0.05
@@ -123,12 +123,15 @@ class Workload:
         await eventually(lambda: any("allow" in each.heard for each in self.asker.prompts[first:]), RECOVERY_S)
         self.asker.must_allow = False
 
-    async def expiries(self, task):
-        expiry = json.dumps({"kind": checker.EXPIRED, "data": {"task": task}})
-        return len(await self.room.fetch(f"SELECT FROM entries WHERE entry::jsonb @> '{expiry}'"))
+    async def times_taken_back(self, task):
+        query = f"SELECT kind FROM entries WHERE kind LIKE 'task.%' AND entry::jsonb #>> '{{data,task}}' = '{task}'"
+        with suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError):  # a fault may have struck meanwhile
+            return sum(row["kind"] in checker.TAKEN_BACK for row in await self.room.fetch(query))
 
-    async def excuse_if_expired(self, delivery, task):
-        if await self.expiries(task):
+    async def excuse_if_taken_back(self, delivery, task):
+        """A claim that has run out is refused at once, and recorded as expired a little later."""
+        with suppress(TimeoutError):
+            await eventually(lambda: self.times_taken_back(task))
             delivery.excused = {"wrong_state", "forbidden"}
 
     @contextmanager
@@ -255,7 +258,7 @@ class Workload:
             if not await self.pause(dice):
                 break
             if not await client.send(command, op, task=task, **arguments) and command.allowed:
-                await self.excuse_if_expired(command, task)
+                await self.excuse_if_taken_back(command, task)
                 return bool(command.excused)
         return True
 
