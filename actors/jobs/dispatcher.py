@@ -5,7 +5,6 @@ in memory, and looks at a tenant's when it hears of a change. Only a claim or an
 looks at the circles that have one on every tick.
 """
 
-from collections import defaultdict
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
 
@@ -31,7 +30,7 @@ from bus.wire import Json
 
 TICK_S = 1.0
 SEND_S = 3.0
-STIRRING = (Changed.POOL, Changed.AGENTS, Changed.QUEUE, Changed.OTHER)
+FREEING = (Changed.AGENTS, Changed.QUEUE, Changed.OTHER)  # after these, an agent may be free
 
 
 class Dispatcher:
@@ -45,7 +44,6 @@ class Dispatcher:
         self._rounds = Rounds(partitions, steady)
         self._pools: dict[str, list[Circle]] = {}  # this and the next: by tenant
         self._under_way: dict[str, list[Circle]] = {}
-        self._guest_in: dict[str, set[str]] = defaultdict(set)  # by tenant: those that share a pool with it
         self._stirred: set[str] = set()
         self._looking = anyio.Lock()
 
@@ -88,8 +86,6 @@ class Dispatcher:
             self._pools.setdefault(circle.tenant, []).append(circle)
             if is_under_way(circle):
                 self._under_way.setdefault(circle.tenant, []).append(circle)
-            if circle.sharing:
-                self._guest_in[circle.sharing.tenant].add(circle.tenant)
 
     async def _dispatch(self, pools: dict[str, list[Circle]]) -> None:
         """It reads outside the task group, which would wrap an outage in an error that is logged as a bug."""
@@ -110,12 +106,11 @@ class Dispatcher:
 
     async def _on_change(self, message: Msg) -> None:
         tenant, change = message.subject.rpartition(".")[2], message.data.decode()
-        if change not in STIRRING:
-            return
-        self._stirred.update(self._guest_in.get(tenant, ()))
-        if (tenant in self._pools or change == Changed.POOL) and partition_of(tenant) in self._partitions.held:
+        matters = change == Changed.POOL or (change in FREEING and tenant in self._pools)
+        if matters and partition_of(tenant) in self._partitions.held:
             self._stirred.add(tenant)
 
     async def _on_access_changed(self, message: Msg) -> None:
-        if AccessChange.decode(message.data).of_everyone:  # such as the resume of the server
-            self._stirred.update(self._pools)
+        """The resume of the server, or of a tenant that shares a circle, is announced only in this way."""
+        change = AccessChange.decode(message.data)
+        self._stirred.update(self._pools if change.of_everyone else filter(self._pools.__contains__, change.whose))

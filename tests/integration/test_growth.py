@@ -107,7 +107,8 @@ async def test_a_new_member_is_news_only_to_itself_and_to_the_pages_that_show_it
         news = {"heads": {}}
         while not news["heads"]:
             await unconcerned.send("next")
-            assert "other" not in (news := json.loads(await unconcerned.recv()))["changes"]
+            news = json.loads(await unconcerned.recv())
+            assert "other" not in news["changes"]
 
 
 async def settle(*hosts):
