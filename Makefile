@@ -8,10 +8,10 @@ unexport PYTHONDONTWRITEBYTECODE
 PINS := $(if $(findstring Darwin x86_64,$(shell uname -sm)),,--constraint constraints.txt)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS)
 
-.PHONY: help run test test-slow test-faults test-clients test-windows lint docs promises bench constraints servers browser sandbox network nftables faketime tools tmux systemd pooler wheels
+.PHONY: help run test test-slow test-faults test-clients test-windows test-conformance fuzz lint docs promises bench constraints servers browser sandbox network nftables faketime tools tmux systemd pooler wheels
 
 help:
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' Makefile
 
 run: .venv/.run-installed ## Start Agent Room
 	$(BIN)/agent-room up --install $(ARGS)
@@ -34,6 +34,12 @@ test-clients: .venv/.dev-installed servers sandbox .clients/.installed wheels ##
 test-windows: .venv/.dev-installed servers .windows/.installed ## Test the Windows client under Wine (Linux, micromamba)
 	$(BIN)/python -m tests.windows.wine
 	$(BIN)/pytest tests/windows $(ARGS)
+
+test-conformance: .venv/.dev-installed servers .conformance/.installed ## Run the official MCP conformance suite (Linux, micromamba)
+	tests/clients/isolated.sh $(BIN)/pytest -s tests/conformance $(ARGS)
+
+fuzz: .venv/.fuzz-installed ## Fuzz each parser for 3 minutes; ARGS='globs --seconds 20' does less
+	nice $(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: .venv/.dev-installed ## Check style, formatting and types
 	$(BIN)/ruff check .
@@ -100,6 +106,17 @@ tools:
 
 .venv/.dev-installed: .venv/.run-installed
 	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+# Apart from the others, since atheris has wheels for few systems.
+.venv/.fuzz-installed: .venv/.dev-installed
+	$(INSTALL) atheris==3.0.0
+	@touch $@
+
+.conformance/.installed: tests/conformance/package.json
+	test -x .conformance/node/bin/node || micromamba create -q -y -p $(CURDIR)/.conformance/node -c conda-forge nodejs=22
+	cp $< .conformance/
+	PATH="$(CURDIR)/.conformance/node/bin:$$PATH" npm install --prefix .conformance --ignore-scripts --no-package-lock --no-audit --no-fund
 	@touch $@
 
 .clients/.installed: tests/clients/package.json

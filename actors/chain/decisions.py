@@ -32,8 +32,9 @@ def extended(root: bytes, line: Json) -> bytes:
 
 def verify_decisions(header: Json, lines: Iterable[str], trust: Trust) -> Json:
     """What the file covers, and how many decisions and audit rows it has."""
-    root, counts, last = extended(bytes(32), header), Counter[str](), None
+    counts, last = Counter[str](), None
     try:
+        root = extended(bytes(32), header)
         for line in map(loads, lines):
             if last:
                 raise NotIntact("there are lines after the signature")
@@ -47,11 +48,11 @@ def verify_decisions(header: Json, lines: Iterable[str], trust: Trust) -> Json:
         signed = Checkpoint.parse(last["signature"])
         trust.signer = signed.signer(trust.keys or [VerifierKey.parse(last["key"])])
         origin = origin_of(header["decisions_of"], header["since"], header["until"], END)
+        about = {name: header[name] for name in ("tenant", "since", "until", "made_at", "made_by")}
     except MALFORMED:
         raise NotIntact("a line is cut short, or is not part of this file") from None
     if not trust.signer:
         raise NotIntact("the file is not signed by this key; `key show --all` lists the earlier ones")
     if (signed.origin.rpartition("/")[2], signed.root) != (origin, root):
         raise NotIntact("the lines are not those that were signed")
-    about = {name: header[name] for name in ("tenant", "since", "until", "made_at", "made_by")}
     return about | {"decisions": counts["decision"], "audit_rows": counts["audit"]}

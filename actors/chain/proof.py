@@ -2,7 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from actors.chain import kinds
@@ -31,21 +31,20 @@ PROVEN_KINDS = (*SPEC_KINDS, *BY_HUMANS, *OF_DELIVERIES, kinds.TaskCancelled.kin
 
 def verify_proof(header: Json, lines: Iterable[str], trust: Trust) -> Json:
     """The task's story, and under `related` those of the proofs that follow it: a plan's steps, or a step's plan."""
-    first, *related = (_story(*each, trust) for each in _proofs(header, lines))
-    _require_related(first, related)
-    if trust.passkeys:
-        require_passkey([first, *related], trust.passkeys)
+    try:
+        first, *related = (_story(*each, trust) for each in _proofs(header, lines))
+        _require_related(first, related)
+        if trust.passkeys:
+            require_passkey([first, *related], trust.passkeys)
+    except MALFORMED:
+        raise Broken(0, "a line is cut short, or is not part of a proof") from None
     return first | {"related": related} if related else first
 
 
 def _proofs(header: Json, lines: Iterable[str]) -> Iterator[tuple[Json, list[str]]]:
     own: list[str] = []
     for line in islice(lines, limits.PROOF_LINES * (limits.STEPS_EVER + 1)):
-        try:
-            following = "entry" not in (parsed := loads(line)) and parsed["format"] == FORMAT and parsed["task"]
-        except MALFORMED:
-            raise Broken(0, "a line is cut short, or is not part of a proof") from None
-        if following:
+        if "entry" not in (parsed := loads(line)) and parsed["format"] == FORMAT and parsed["task"]:
             yield header, own
             header, own = parsed, []
         else:
@@ -72,11 +71,8 @@ def _story(header: Json, lines: Iterable[str], trust: Trust) -> Json:
     """One task's spec and steps, with each actor's name as the log has it."""
     if not (checkpoint := trust.checkpoint_in(header)):
         raise Broken(0, "a proof needs a checkpoint")
-    try:
-        links = [_included(line, header["circle"], checkpoint) for line in islice(lines, limits.PROOF_LINES)]
-        steps = list(_steps(header, sorted(links, key=lambda link: link["entry"]["seq"])))
-    except MALFORMED:
-        raise Broken(0, "a line is cut short, or is not part of a proof") from None
+    links = [_included(line, header["circle"], checkpoint) for line in islice(lines, limits.PROOF_LINES)]
+    steps = list(_steps(header, sorted(links, key=lambda link: link["entry"]["seq"])))
     if not steps:
         raise Broken(0, "the proof has no entry of its task")
     names = [link for link in links if link["entry"]["kind"] in NAMING_THE_CIRCLE and link["content"]]
@@ -114,7 +110,7 @@ def _steps(header: Json, links: list[Json]) -> Iterator[Json]:
             step |= {"by": who["name"], "spec_hash": earlier["spec"]["data"]["spec_hash"], "content": link["content"]}
             step |= {name: data[name] for name in ("assignee", "plan", "commit", "status", "concerns") if name in data}
             if "recovered_s" in data:
-                step["passkeys_recovered_at"] = stamp(datetime.fromtimestamp(data["recovered_s"], UTC))
+                step["passkeys_recovered_at"] = _time(data["recovered_s"])
             if (last_name := last_names.get(entry["actor"], who["name"])) != who["name"]:
                 step["renamed_to"] = last_name
             if entry["actor"] in removed:
@@ -127,13 +123,17 @@ def _issued(data: Json, header: Json, names: dict[str, str]) -> Json:
     if not (issuer := data.get("issuer")):
         return {}
     name = names.get(issuer) or str(header.get("issuers", {}).get(issuer) or issuer)
-    at = stamp(datetime.fromtimestamp(data["issued_s"], UTC))
     return {
         "token_issued_by": name,
         "token_issuer": issuer,
-        "token_issued_at": at,
+        "token_issued_at": _time(data["issued_s"]),
         "issuer_named_in_log": issuer in names,
     }
+
+
+def _time(since_1970_s: int) -> str:
+    """`fromtimestamp` would raise an OSError for some numbers, which passes for a file that cannot be read."""
+    return stamp(datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=since_1970_s))
 
 
 def _out_of_place(entry: Json, task: str, who: Json, earlier: dict[str, Json]) -> str | None:

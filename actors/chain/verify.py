@@ -12,7 +12,7 @@ from bus.signing.checkpoints import Checkpoint, VerifierKey
 from bus.signing.merkle import Tree
 from bus.wire import Json, loads
 
-MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
 SPEC_KINDS = (TaskProposed.kind, TaskRevised.kind)
 
 
@@ -72,7 +72,9 @@ def read_header(lines: Iterable[str]) -> tuple[Json, Iterator[str]]:
             return header, filled
         if "task" not in header and (header["size"] < 0 or not header["head"]):
             raise Broken(0, "the size is negative, or the head is missing")
-        return header | {"circle": header["circle"]}, filled
+        if not isinstance(header["circle"], str):
+            raise Broken(0, "the circle's id is not a text")
+        return header, filled
     except MALFORMED:
         raise Broken(0, "the first line is not the header of an export or a proof") from None
 

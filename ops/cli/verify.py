@@ -66,6 +66,7 @@ def verify(
         raise BadParameter(ONLY_PROOFS)
     try:
         found = _verify_file(file, trust) if file else _verify_circle(name or circle, trust)
+        said = _in_words(found)
     except Broken as broken:
         verdict = {"ok": False, "seq": broken.seq, "code": "broken", "message": str(broken)}
         if isinstance(broken, NotIntact):
@@ -82,13 +83,6 @@ def verify(
         verdict = {"ok": False, "code": "unsigned", "message": message}
         show(found | verdict, line(("The log is not signed", "bold red"), f". {message}"))
         raise Exit(1)
-    said = (
-        [each for story in (found, *found.get("related", ())) for each in _story(story)]
-        if "task" in found
-        else _range(found)
-        if "decisions" in found
-        else _extent(found)
-    )
     if signer and file and not keys:
         said.append(line(("It names its own key. To rule out a forgery, pass the server's with --key:", "yellow")))
     said += [line((f"Signed by {signer}", "dim"))] if signer else []
@@ -157,6 +151,19 @@ def _lines_of(path: Path) -> Iterator[str]:
             yield from file
     except UnicodeDecodeError:
         raise Problem(f"{path} is not UTF-8 text, as every export is. Convert it back, or export again.") from None
+
+
+def _in_words(found: Json) -> list[Text]:
+    """Anyone can sign a file with a key of their own, so a signature does not make its fields well-formed."""
+    from actors.chain.decisions import NotIntact
+    from actors.chain.verify import MALFORMED
+
+    try:
+        if "task" in found:
+            return [each for story in (found, *found.get("related", ())) for each in _story(story)]
+        return _range(found) if "decisions" in found else _extent(found)
+    except MALFORMED:
+        raise NotIntact("it has a field that no room writes") from None
 
 
 def _extent(chain: Json) -> list[Text]:

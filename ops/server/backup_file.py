@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from pydantic import AwareDatetime, BaseModel, NonNegativeInt, PositiveInt
 
@@ -85,7 +85,7 @@ class BackupReader:
             if not file.seekable():
                 raise Problem("A backup cannot be read from a pipe. Save it as a file first.")
             with _reading(path):
-                archive = ZipFile(file)
+                archive = _opened(file)
             with archive:
                 yield cls(path, archive)
 
@@ -102,16 +102,25 @@ class BackupReader:
     def _small(self, name: str) -> bytes:
         if self._archive.getinfo(name).file_size > SMALL_MEMBER_BYTES:
             raise _damaged(self.path)
-        return self._archive.read(name)
+        with self._archive.open(name) as member:
+            return member.read(SMALL_MEMBER_BYTES)  # with no bound, zipfile unpacks first and looks at the size second
 
 
 def is_backup(path: Path) -> bool:
     try:
-        with ZipFile(path) as archive, archive.open(MANIFEST) as manifest:
+        with path.open("rb") as file, _opened(file) as archive, archive.open(MANIFEST) as manifest:
             Versions.model_validate_json(manifest.read(SMALL_MEMBER_BYTES))
     except DAMAGE:
         return False
     return True
+
+
+def _opened(file: BinaryIO) -> ZipFile:
+    """zipfile unpacks the other methods with no bound, so a few hundred bytes could fill the memory."""
+    archive = ZipFile(file)
+    if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in archive.infolist()):
+        raise BadZipFile
+    return archive
 
 
 def _member(table: str) -> str:
