@@ -11,7 +11,7 @@ from nats.aio.msg import Msg
 from actors.store.database import Away, Contended, DiskFull
 from bus import limits
 from bus.access.identity import Principal
-from bus.contract.base import AnyRequest, Envelope, Query, encode_reply
+from bus.contract.base import AnyRequest, Envelope, encode_reply
 from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal, disk_full, internal, unavailable
 from bus.system.files import is_disk_full
@@ -81,7 +81,7 @@ async def _outcome(service: str, answer: Answer, data: bytes) -> AnyResult | Ref
     except Contended:
         return unavailable("The database is busy.")
     except Away as away:
-        may_be_done = not isinstance(request, Query) and envelope.principal is not None
+        may_be_done = not (request and request.reads) and envelope.principal is not None
         if isinstance(away, DiskFull):
             return disk_full(may_be_done=may_be_done)
         if may_be_done:
@@ -89,7 +89,7 @@ async def _outcome(service: str, answer: Answer, data: bytes) -> AnyResult | Ref
         return unavailable("The database is away.")
     except Exception as bug:  # noqa: BLE001 - this is the service's supervisor
         if is_disk_full(bug):  # that of the signing folder
-            return disk_full(may_be_done=not isinstance(request, Query))
+            return disk_full(may_be_done=not (request and request.reads))
         log_bug(log, f"answering for the {service} service", bug)
         return internal()
 

@@ -59,6 +59,7 @@ class Request(BaseModel, Generic[R]):
     service: ClassVar[str]
     tool: ClassVar[str | None] = None  # its name at the agents' door
     destructive: ClassVar[bool] = False  # whether its tool can end or remove something, and not only add
+    reads: ClassVar[bool] = False  # whether it changes nothing, so that a missing answer leaves no doubt
     api: ClassVar[bool] = False  # whether the humans' door offers it
 
     def __class_getitem__(cls, result: Any) -> Any:
@@ -114,6 +115,7 @@ class Query(Request[R]):
     """A read, answered by any host from one snapshot of the database."""
 
     service = "query"
+    reads = True
 
 
 class CircleQuery(Query[R]):

@@ -33,6 +33,7 @@ class GetAddress(Request[PublicAddress]):
     """Where browsers and phones reach the room, if its operator has said so."""
 
     service = "directory"
+    reads = True
     api = True
 
 

@@ -33,7 +33,7 @@ async def ask(bus: Connection, request: Request[R], principal: Principal | None 
     except nats.errors.NoRespondersError:
         raise unavailable("No actor host is running.") from None
     except BUS_ERRORS:
-        if isinstance(request, Query) or principal is None:
+        if request.reads or principal is None:
             raise unavailable("The server did not answer in time.") from None
         raise Refusal(Code.UNCONFIRMED, "No answer came in time. Look whether it was done, then try again.") from None
     return cast(R, result_of(loads(reply.data)))

@@ -1,6 +1,7 @@
 """`call` and `waker`: the commands that run as an agent."""
 
 import os
+from contextlib import nullcontext
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
@@ -16,6 +17,7 @@ from ops.common.config import server_url
 from ops.common.credentials import agent_token, saved_identities, token_file
 from ops.common.home import Home
 from ops.common.lineage import acting_as
+from ops.common.patience import saying_if_slow
 from ops.common.problem import Problem
 
 AsAgent = Annotated[
@@ -40,7 +42,9 @@ def call(
     require_own(home, name := token_file(home, identity or usual_identity(home)).name, tool)
     token = agent_token(home, name)
     try:
-        print_json(result := call_tool(server_url(home), token, tool, given))
+        with nullcontext() if given.get("wait_s") else saying_if_slow(server_url(home)):
+            result = call_tool(server_url(home), token, tool, given)
+        print_json(result)
     except Refusal as refusal:
         print_json(refusal.to_json())
         raise Exit(1) from None

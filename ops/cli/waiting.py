@@ -22,6 +22,7 @@ from ops.client.link import trust
 from ops.common.config import server_url
 from ops.common.credentials import human_token
 from ops.common.home import Home
+from ops.common.patience import saying_if_slow
 from ops.common.problem import Problem
 
 if TYPE_CHECKING:
@@ -105,7 +106,8 @@ def waiting(
 
 def _read(operation: str, **arguments: object) -> Json:
     home = Home.find()
-    return trust.request(server_url(home), f"/api/{operation}", human_token(home), arguments, PATIENCE_S)
+    with saying_if_slow(url := server_url(home)):
+        return trust.request(url, f"/api/{operation}", human_token(home), arguments, PATIENCE_S)
 
 
 def _queue(circle: str | None, mine: bool) -> "HumanQueue":

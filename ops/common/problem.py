@@ -18,6 +18,14 @@ class NoRoom(Unreachable):
         Problem.__init__(self, f"{url} answered HTTP {status}. Is the room running there? Run: agent-room doctor")
 
 
+class NoAnswer(Unreachable):
+    """It took the connection and went silent, at a point where nothing can have changed."""
+
+    def __init__(self, url: str) -> None:
+        way = "It may be frozen or overloaded: look at its log, and try again."
+        Problem.__init__(self, f"The room at {url} did not answer. Nothing was changed. {way}")
+
+
 class NoWayThrough(Unreachable):
     def __init__(self, url: str, proxy: str) -> None:
         where = proxy.rpartition("://")[2].rpartition("@")[2]  # without its password

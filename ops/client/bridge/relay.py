@@ -10,12 +10,12 @@ from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps, loads
 from ops.client.bridge.joining import joined_by_daemon
-from ops.client.link.http import NOT_CONNECTED, client_options
+from ops.client.link.http import NOT_CONNECTED, client_options, went_silent
 from ops.client.link.trust import not_connected
 from ops.common.config import server_url
 from ops.common.credentials import agent_token, token_file
 from ops.common.home import Home
-from ops.common.problem import Denied, Problem
+from ops.common.problem import Denied, NoAnswer, Problem
 
 SERVER_ERROR = -32000
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"  # in every request since 2026-07-28, which has no handshake
@@ -59,9 +59,11 @@ class Relay:
             raise Refusal(Code.UNAVAILABLE, message) from None
         except Problem as problem:
             raise Refusal(Code.FORBIDDEN if isinstance(problem, Denied) else Code.UNAVAILABLE, str(problem)) from None
-        except httpx2.HTTPError:
-            message = f"{url} stopped answering. Look whether this was done before you repeat it."
-            raise Refusal(Code.UNCONFIRMED, message) from None
+        except httpx2.RequestError as error:
+            silence = went_silent(url, error, read=_only_reads(request))
+            raise Refusal(
+                Code.UNAVAILABLE if isinstance(silence, NoAnswer) else Code.UNCONFIRMED, str(silence)
+            ) from None
 
     def _headers(self, request: Json) -> dict[str, str]:
         routing = {"MCP-Protocol-Version": self.negotiated}
@@ -103,6 +105,15 @@ def _tool_result(request: Json, said: AnyResult, **fields: object) -> Json:
 
 def error(id_: str | int | None, code: int, message: str) -> Json:
     return {"jsonrpc": "2.0", "id": id_, "error": {"code": code, "message": message}}
+
+
+def _only_reads(request: Json) -> bool:
+    from bus.contract.catalog import TOOLS  # only after a failure, so that the bridge stays small
+
+    match request:
+        case {"method": "tools/call", "params": {"name": str(name)}} if name in TOOLS:
+            return TOOLS[name].reads
+    return True
 
 
 def _own_version(request: Json) -> str | None:

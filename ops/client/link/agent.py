@@ -10,11 +10,12 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp_types import INVALID_PARAMS
 
 from bus.access import challenge
+from bus.contract.catalog import TOOLS
 from bus.refusals import Code, Refusal
 from bus.wire import Json, loads
-from ops.client.link.http import NOT_CONNECTED, client_options
+from ops.client.link.http import NOT_CONNECTED, client_options, went_silent
 from ops.client.link.trust import not_connected
-from ops.common.problem import Denied, Problem
+from ops.common.problem import Denied, NoAnswer, Problem
 
 
 class Agent:
@@ -23,15 +24,15 @@ class Agent:
 
     @classmethod
     @asynccontextmanager
-    async def connect(cls, url: str, token: str) -> AsyncIterator[Self]:
+    async def connect(cls, url: str, token: str, *, only_reads: bool = False) -> AsyncIterator[Self]:
         try:
             async with (
                 httpx2.AsyncClient(**client_options(url, token), event_hooks={"response": [_raise_refusal]}) as http,
                 Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
             ):
                 yield cls(client)
-        except (ExceptionGroup, MCPError, httpx2.HTTPError, *NOT_CONNECTED) as error:
-            raise _explained(error, url) from None
+        except (ExceptionGroup, MCPError, httpx2.RequestError, *NOT_CONNECTED) as error:
+            raise _explained(error, url, only_reads) from None
 
     async def call(self, tool: str, arguments: Json) -> Json:
         """The tool's result, or its `Refusal`."""
@@ -42,7 +43,7 @@ class Agent:
 
 
 async def call_once(url: str, token: str, tool: str, arguments: Json) -> Json:
-    async with Agent.connect(url, token) as agent:
+    async with Agent.connect(url, token, only_reads=tool in TOOLS and TOOLS[tool].reads) as agent:
         return await agent.call(tool, arguments)
 
 
@@ -57,13 +58,14 @@ async def _raise_refusal(response: httpx2.Response) -> None:
     raise Denied(str(response.url).removesuffix("/mcp")) if response.status_code == 401 else refusal
 
 
-def _explained(error: Exception, url: str) -> Exception:
+def _explained(error: Exception, url: str, only_reads: bool) -> Exception:
     while isinstance(error, ExceptionGroup):  # the SDK's task groups wrap whatever passes through them
         error = error.exceptions[0]
     if isinstance(error, NOT_CONNECTED):
         return not_connected(url, error)
-    if isinstance(error, httpx2.HTTPError):
-        return Refusal(Code.UNCONFIRMED, f"{url} stopped answering. Look whether this was done before you repeat it.")
+    if isinstance(error, httpx2.RequestError):
+        silence = went_silent(url, error, read=only_reads)
+        return Refusal(Code.UNAVAILABLE if isinstance(silence, NoAnswer) else Code.UNCONFIRMED, str(silence))
     if isinstance(error, MCPError) and error.code == INVALID_PARAMS:  # the room's answer to an unknown tool
         return Refusal(Code.NOT_FOUND, error.message)
     if isinstance(error, MCPError):

@@ -1,7 +1,7 @@
 """Calling the server over HTTP with a token."""
 
 from collections.abc import AsyncGenerator, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import httpx2
@@ -13,12 +13,14 @@ from bus.access.challenge import Challenge
 from bus.refusals import Refusal
 from bus.wire import Json, dumps, loads
 from ops.client.link import trust
-from ops.common.problem import Denied, Problem
+from ops.common.patience import saying_if_slow
+from ops.common.problem import Denied, NoAnswer, Problem
 
 if TYPE_CHECKING:
     from bus.contract.base import R, Request
 
 TIMEOUT = httpx2.Timeout(limits.WAIT_S + 15, connect=5)
+READ_S = limits.REQUEST_TIMEOUT_S + 5  # a door that runs has given up by itself before this
 # Nothing was sent. httpx2 does not translate the last, which means that the proxy speaks no SOCKS.
 NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, SOCKSError)
 
@@ -30,6 +32,13 @@ def client_options(url: str, token: str | None) -> dict[str, Any]:
     if context := trust.tls_context(url):
         options["verify"] = context
     return options | ({"auth": RoomAuth(url, token)} if token else {})
+
+
+def went_silent(url: str, error: httpx2.RequestError, *, read: bool) -> Problem:
+    """Only a write can have changed something, and only once the challenge before it was answered."""
+    if read or error.request.url.path.endswith(challenge.PATH):
+        return NoAnswer(url)
+    return Problem(f"{url} stopped answering. Look whether this was done before you repeat it.")
 
 
 class RoomAuth(httpx2.Auth):
@@ -56,7 +65,9 @@ class RoomAuth(httpx2.Auth):
         yield self._signed(request)
 
     def _challenge(self, asked: Challenge, before: httpx2.Request) -> httpx2.Request:
-        return httpx2.Request("POST", self._url + challenge.PATH, json=asked.question, extensions=before.extensions)
+        timeout = {step: min(patience_s or READ_S, READ_S) for step, patience_s in before.extensions["timeout"].items()}
+        extensions = {**before.extensions, "timeout": timeout}
+        return httpx2.Request("POST", self._url + challenge.PATH, json=asked.question, extensions=extensions)
 
     def _judge(self, asked: Challenge, status: int, body: bytes) -> None:
         trust.judge(self._url, asked, status, body)
@@ -68,24 +79,25 @@ class RoomAuth(httpx2.Auth):
 
 
 class Server:
-    def __init__(self, url: str, http: httpx2.Client) -> None:
+    def __init__(self, url: str, http: httpx2.Client, *, attended: bool = False) -> None:
         self.url = url
         self._http = http
+        self._attended = attended  # a person may be waiting for it
 
     @classmethod
     @contextmanager
     def at(cls, url: str, token: str | None, patience_s: float | None = None) -> Iterator[Self]:
         with httpx2.Client(**client_options(url, token)) as http:
             http.timeout = httpx2.Timeout(patience_s) if patience_s else TIMEOUT
-            yield cls(url, http)
+            yield cls(url, http, attended=patience_s is None)
 
     def api(self, operation: "type[Request[R]]", /, **arguments: object) -> "R":
         """One operation of the dashboard's API. The room checks the arguments."""
         return self.call(operation, f"/api/{operation.op}", arguments)
 
-    def call(self, _: "type[Request[R]]", path: str, body: Json | None = None, **options: Any) -> "R":
+    def call(self, operation: "type[Request[R]]", path: str, body: Json | None = None, **options: Any) -> "R":
         """An operation at a path of its own. Without a body, it is a GET."""
-        return cast("R", self.request("GET" if body is None else "POST", path, body, **options))
+        return cast("R", self.request("GET" if body is None else "POST", path, body, read=operation.reads, **options))
 
     def request(
         self,
@@ -93,17 +105,22 @@ class Server:
         path: str,
         body: Json | None = None,
         *,
+        read: bool = False,
         headers: dict[str, str] | None = None,
         patience_s: float | None = None,
     ) -> Json:
-        headers, timeout = {"Content-Type": "application/json", **(headers or {})}, patience_s or self._http.timeout
+        headers, read = {"Content-Type": "application/json", **(headers or {})}, read or method == "GET"
+        timeout = patience_s or self._http.timeout
+        if read and timeout == TIMEOUT:  # only a tool waits for news, so no read here takes long
+            timeout = httpx2.Timeout(READ_S, connect=TIMEOUT.connect)
         try:
             content = None if body is None else dumps(body)
-            response = self._http.request(method, path, content=content, headers=headers, timeout=timeout)
+            with saying_if_slow(self.url) if self._attended else nullcontext():
+                response = self._http.request(method, path, content=content, headers=headers, timeout=timeout)
         except NOT_CONNECTED as error:
             raise trust.not_connected(self.url, error) from None
-        except httpx2.TransportError:
-            raise Problem(f"{self.url} stopped answering. Look whether this was done before you repeat it.") from None
+        except httpx2.TransportError as error:
+            raise went_silent(self.url, error, read=read) from None
         return self._read(response)
 
     def _read(self, response: httpx2.Response) -> Json:

@@ -22,7 +22,7 @@ from bus.system.proxies import UnusableProxy, proxy_for
 from bus.wire import Json, dumps, loads
 from ops.common.config import is_loopback
 from ops.common.home import Home, read_text
-from ops.common.problem import NoRoom, NoWayThrough, Problem, Stranger, Unreachable, Untrusted
+from ops.common.problem import NoAnswer, NoRoom, NoWayThrough, Problem, Stranger, Unreachable, Untrusted
 
 JSON = {"Content-Type": "application/json"}
 
@@ -93,7 +93,7 @@ def identify(url: str, token: str, patience_s: float = limits.REQUEST_TIMEOUT_S)
 
 
 def request(url: str, path: str, token: str, body: Json | None, patience_s: float) -> Json:
-    """One call, for a process that must stay small. Without a body, it is a GET."""
+    """One read, for a process that must stay small. Without a body, it is a GET."""
     identify(url, token, patience_s)
     sent = Request(url + path, None if body is None else dumps(body), JSON)
     sent.add_unredirected_header("Authorization", f"Bearer {token}")
@@ -151,6 +151,8 @@ def _exchange(url: str, sent: Request, context: ssl.SSLContext | None, patience_
     except HTTPError as refused:
         with refused:
             return refused.code, refused.read(limits.REQUEST_BYTES)
+    except TimeoutError:  # while connecting, it comes wrapped in a URLError
+        raise NoAnswer(url) from None
     except (OSError, HTTPException) as error:
         raise not_connected(url, error) from None
 
@@ -169,6 +171,8 @@ def _exchange_through(
             http.stream(sent.get_method(), sent.full_url, content=body, headers=headers) as response,
         ):
             return response.status_code, next(response.iter_bytes(limits.REQUEST_BYTES), b"")
+    except httpx2.ReadTimeout:
+        raise NoAnswer(url) from None
     except (httpx2.HTTPError, SOCKSError) as error:
         raise not_connected(url, error) from None
 
