@@ -1,4 +1,4 @@
-"""The queue, a page at a time. All pages of one reading show the same moment, so no item comes twice or is skipped."""
+"""The queue, a page at a time. The pages that one host gives from one reading all show the same moment."""
 
 import secrets
 

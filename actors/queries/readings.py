@@ -61,4 +61,5 @@ def _is_fresh(reading: QueueReading, now: datetime) -> bool:
 
 
 def _size_of(reading: QueueReading) -> int:
-    return len(reading.items) + len(reading.seats)
+    """In items. One with a long text, such as a prompt, counts as several."""
+    return len(reading.seats) + sum(1 + len(item.text or "") // limits.PREVIEW_CHARS for item in reading.items)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from itertools import cycle, islice
 from statistics import median
 
@@ -13,6 +14,7 @@ from websockets.asyncio.client import connect
 
 from bus import limits
 from bus.contract.circles import AssignRole, CreateCircle
+from bus.contract.fleet import AddMachine
 from bus.wire import loads
 from ops.bench.caller import LoadClient
 from ops.bench.figure import Figure, percentile_ms
@@ -37,11 +39,13 @@ COSTLY_ARTIFACTS = {
 }
 PLAIN = ("", "Plain words, one after the other. ")
 
-OPEN_PAGES = 50
+OPEN_PAGES, OPEN_MAPS = 50, 5
+SESSIONS_EACH = limits.MAPPED_SESSIONS // limits.MAPPED_MACHINES
 # Path, what the page watches, and its rest after a fetch, as in the templates and `live.js`.
+MAP = ("/c/open", "fleet queue post. task. paths.", 1.0)
 KINDS_OF_PAGE = (
     ("/", "queue", 0.1),
-    ("/c/open", "fleet queue post. task. paths.", 1.0),
+    MAP,
     ("/c/open/log", "entries", 0.3),
     ("/c/open/tasks", "task. content. circle.set", 0.1),
     ("/c/open/approvals", "queue", 0.1),
@@ -54,7 +58,27 @@ async def measure(stage: Stage) -> list[Figure]:
     options = client_options(stage.human.url, None)
     options["headers"] = {"Authorization": f"Bearer {human_token(stage.home)}"}
     async with AsyncClient(**options) as http:
-        return await _open_pages(stage, http) + await _costly_texts(stage, http)
+        (_, token), (other, _) = stage.circle("open", 2).items()
+        with_open = partial(_open_pages, stage, http, token, other)
+        figures = await with_open("page", list(islice(cycle(KINDS_OF_PAGE), OPEN_PAGES)))
+        figures += await _costly_texts(stage, http)
+        async with _meanwhile([_report_for_ever(http, _sensors(stage))]):
+            return figures + await with_open("map", [MAP] * OPEN_MAPS)
+
+
+def _sensors(stage: Stage) -> list[str]:
+    machines = range(limits.MAPPED_MACHINES // (10 if stage.quick else 1))
+    return [stage.human.api(AddMachine, machine=f"machine-{number}")["token"] for number in machines]
+
+
+async def _report_for_ever(http: AsyncClient, sensors: list[str]) -> None:
+    """Each machine reports as often as a real one, and together they have as many sessions as a map shows."""
+    session = {"state": "working", "client": "claude-code", "since": "2026-01-02T03:04:05.000Z"}
+    sessions = [session | {"id": f"{number:016x}"} for number in range(SESSIONS_EACH)]
+    for sensor in cycle(sensors):
+        headers = {"Authorization": f"Bearer {sensor}"}
+        (await http.post("/fleet", json={"sessions": sessions}, headers=headers)).raise_for_status()
+        await asyncio.sleep(limits.REPORT_S / len(sensors))
 
 
 async def _costly_texts(stage: Stage, http: AsyncClient) -> list[Figure]:
@@ -118,8 +142,9 @@ async def _artifact(agent: LoadClient, kind: str, text: tuple[str, str]) -> str:
     return f"/c/texts/artifacts/{kind}.md"
 
 
-async def _open_pages(stage: Stage, http: AsyncClient) -> list[Figure]:
-    (_, token), (other, _) = stage.circle("open", 2).items()
+async def _open_pages(
+    stage: Stage, http: AsyncClient, token: str, other: str, what: str, pages: list[tuple[str, str, float]]
+) -> list[Figure]:
     posts, circle = POSTS_PER_S * (1 if stage.quick else 10), stage.circle_id("open")
     alone: list[float] = []
     watched: list[float] = []
@@ -137,7 +162,7 @@ async def _open_pages(stage: Stage, http: AsyncClient) -> list[Figure]:
         ratios = []
         for _ in range(1 if stage.quick else 3):
             alone = await post(posts)
-            async with _meanwhile([_page(http, circle, *kind) for kind in islice(cycle(KINDS_OF_PAGE), OPEN_PAGES)]):
+            async with _meanwhile([_page(http, circle, *kind) for kind in pages]):
                 await post(POSTS_PER_S * (1 if stage.quick else SETTLE_S))
                 watched = await post(posts)
             ratios.append(percentile_ms(watched, 95) / percentile_ms(alone, 95))
@@ -145,8 +170,8 @@ async def _open_pages(stage: Stage, http: AsyncClient) -> list[Figure]:
                 0 if stage.quick else limits.PAGE_WAIT_S
             )  # for the fetches that were waiting their turn
     return [
-        Figure("A post's p95 with no page open", percentile_ms(alone, 95), "ms"),
-        Figure.at_most(3, f"A post's p95 with {OPEN_PAGES} pages open, against none", median(ratios), "x"),
+        Figure(f"A post's p95 with no {what} open", percentile_ms(alone, 95), "ms"),
+        Figure.at_most(3, f"A post's p95 with {len(pages)} {what}s open, against none", median(ratios), "x"),
     ]
 
 

@@ -81,6 +81,7 @@ async def test_no_page_reads_more_for_a_member_of_more_circles(room, team, tally
     assert {path: (before[path], rows) for path, rows in after.items() if not 0 < rows < before[path] + 200} == {}
 
 
+@pytest.mark.slow
 async def test_a_member_of_many_circles_reaches_those_that_her_menu_leaves_out(room, team):
     await add_circles(room, 1, limits.FEW_CIRCLES)
     ask = await team.asker.post(kind="ask", to=["human"], body="Which one?")

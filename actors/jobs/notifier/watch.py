@@ -199,7 +199,7 @@ class Notifier:
                 self._look_in(watched, limits.FIRST_RETRY_S)
 
     async def _queue_of(self, human: Principal) -> tuple[list[QueueItem], int]:
-        """The most urgent first. The queue can change between two pages, so an item may come twice."""
+        """The most urgent first. If another host answers a later page, an item may come twice."""
         items: dict[tuple[str, str], QueueItem] = {}
         cursor, total = None, 0
         for _ in range(limits.PAGES_PER_LIST):
