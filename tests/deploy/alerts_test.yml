@@ -12,6 +12,7 @@ tests:
       - {series: 'up{job="another"}', values: 0+0x20}
       - {series: agent_room_bus_connected, values: 1+0x20}
       - {series: agent_room_database_up, values: 1+0x20}
+      - {series: agent_room_disk_full, values: 0+0x20}
       - {series: 'agent_room_partitions_held{instance="1"}', values: 8+0x20}
       - {series: 'agent_room_partitions_held{instance="2"}', values: 8+0x19 0}
       - {series: agent_room_queued_commands, values: 30+0x20}
@@ -37,6 +38,7 @@ tests:
       - {series: 'up{job="agent-room-edge"}', values: 0+0x20}
       - {series: agent_room_bus_connected, values: 0+0x20}
       - {series: agent_room_database_up, values: 0+0x20}
+      - {series: agent_room_disk_full, values: 1+0x20}
       - {series: agent_room_partitions_held, values: 8+0x20}
       - {series: agent_room_queued_commands, values: 256+0x20}
       - {series: 'agent_room_requests_total{code="ok"}', values: 0+1000x20}
@@ -58,6 +60,7 @@ tests:
           - {labels: '{alertname="AgentRoomServiceMissing"}', value: 2}
           - {labels: '{alertname="AgentRoomBusLost"}', value: 1}
           - {labels: '{alertname="AgentRoomDatabaseLost"}', value: 1}
+          - {labels: '{alertname="AgentRoomDiskFull"}', value: 1}
           - {labels: '{alertname="AgentRoomPartitionsUnserved"}', value: 1}
           - {labels: '{alertname="AgentRoomBacklog"}', value: 1}
           - {labels: '{alertname="AgentRoomRequestsFailing"}', value: 1}
