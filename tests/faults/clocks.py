@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 
 from tests.faults.isolation import SHARED_MEMORY
-from tests.waiting import eventually
+from tests.faults.patience import eventually
 
 READ_WITHIN_S = 0.4  # less than the smallest offset, so that a true clock cannot pass for a moved one
 

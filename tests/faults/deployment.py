@@ -13,10 +13,10 @@ from tests.faults.clocks import WallClock
 from tests.faults.databases import DISK_MB, Server
 from tests.faults.network import Network
 from tests.faults.nodes import nodes_in
+from tests.faults.patience import eventually
 from tests.faults.proxy import Proxy
 from tests.faults.services import Service
 from tests.processes import Machine
-from tests.waiting import eventually
 
 POINTERS = "SELECT identity::text, id, circle::text, seq FROM inbox"
 RULINGS = """

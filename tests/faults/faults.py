@@ -14,8 +14,8 @@ import psutil
 
 from bus import limits
 from tests.faults.checker import DROPPED, OK, UNAVAILABLE
-from tests.faults.workload import CIRCLES_WITH_TASKS, RECOVERY_S
-from tests.waiting import eventually
+from tests.faults.patience import eventually
+from tests.faults.workload import CIRCLES_WITH_TASKS
 
 OUTAGE_S = (0.0, 2.0)  # for how long a server stays away
 LOST_ANSWERS = 5
@@ -167,7 +167,7 @@ async def heedless_host(room):
 async def commits(host):
     """Wait until the host has its share of the work."""
     before = host.proxy.commits
-    await eventually(lambda: host.proxy.commits > before + 3, RECOVERY_S)
+    await eventually(lambda: host.proxy.commits > before + 3)
 
 
 async def caught_committing(host):

@@ -1,12 +1,15 @@
 """NATS as one node or as a cluster, whose nodes can be stopped and wiped one by one."""
 
 import json
+import re
 from urllib.request import ProxyHandler, build_opener
 
 from ops.common.home import write_private
 from ops.server.private.access import HOST, USER, Login
 from ops.server.private.nats import Nats
 from ops.server.private.programs import NATS
+
+ELECTED = re.compile(r"new (stream|consumer) leader|Self is new")
 
 
 class Node(Nats):
@@ -26,9 +29,13 @@ class Node(Nats):
     def clients(self):
         return [connection["name"] for connection in self.report("connz")["connections"]]
 
+    def elections_won(self):
+        return len(ELECTED.findall(self.log_file.read_text()))
+
     def _launch(self):
         login = {"user": USER, "password": self._access.password}
         config = {"listen": f"{HOST}:{self._access.port}", "http": f"{HOST}:{self._monitor_port}"}
+        config |= {"ping_interval": "5s", "ping_max": 3}  # as in ops/deploy/nats.conf
         if self.peers:
             routes = [f"nats://{USER}:{self._access.password}@{HOST}:{peer.route_port}" for peer in self.peers]
             listen = f"{HOST}:{self.route_port}"

@@ -10,7 +10,7 @@ from actors.store.database import STATEMENT_S
 from bus import limits
 from tests.faults.faults import caught_committing, commits, on_each
 from tests.faults.network import Link
-from tests.waiting import eventually
+from tests.faults.patience import eventually
 
 SKEW_S = (0.5, 1.0)  # either way, so two clocks differ by up to the 2 s that the manual allows
 WRONG_S = 3600

@@ -7,8 +7,7 @@ import anyio
 
 from tests.faults.faults import commits
 from tests.faults.network import Link
-from tests.faults.workload import RECOVERY_S
-from tests.waiting import eventually
+from tests.faults.patience import eventually
 
 LONGER_S = 8  # the most that a cut outlasts the room's recovery, so that it heals before or after various timeouts
 
@@ -18,7 +17,7 @@ async def cut_host_from_postgres(room, work, dice, manner):
     host = dice.choice(room.hosts)
     async with _cut(room, [Link.opened_by(host, host.proxy.ports.values())], manner, dice):
         yield
-        await work.reads_are_answered()
+        await eventually(work.reads_are_answered)
     await commits(host)
 
 
@@ -39,7 +38,7 @@ async def cut_nats_minority(room, work, dice, manner):
     async with _cut(room, routes, manner, dice):
         yield
         await work.settles()
-    await eventually(room.replicated, RECOVERY_S)
+    await eventually(room.replicated)
 
 
 @asynccontextmanager

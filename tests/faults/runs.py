@@ -87,6 +87,7 @@ async def _strike(name, room, work, dice):
     with work.hurried():
         await anyio.sleep(dice.uniform(0, CALM_S))
     print(f"{_time_of(began := time.monotonic())} {name}")
+    elections = _elections(room)
     async with FAULTS[name](room, work, dice):
         await work.goes_on()
         print(f"{_time_of(time.monotonic())} work goes on")
@@ -98,7 +99,12 @@ async def _strike(name, room, work, dice):
     met = (each for each in work.commands if each.began < ended and each.circle != work.crowded.id)
     slowest = max((each for each in met if each.ended > began), key=lambda each: each.ended - each.began)
     print(f"  slowest: {slowest.ended - slowest.began:.1f} s from {_time_of(slowest.began)}, {slowest.answers[:9]}")
+    print(f"  {_elections(room) - elections} leaders were elected")
     return {"fault": name, "nodes": len(room.nodes), "slowest_s": slowest.ended - slowest.began}
+
+
+def _elections(room):
+    return sum(node.elections_won() for node in room.nodes)
 
 
 def _time_of(steady_s):

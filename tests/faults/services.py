@@ -14,10 +14,9 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from tests.waiting import eventually
+from tests.faults.patience import eventually
 
 ROOT = Path(__file__).parents[2]
-START_S = 120  # five programs start at once, on what may be a busy machine
 ADDRESS = re.compile(r"http://[\d.]+:\d+")
 IMPORTED_AHEAD = [__name__, "ops.cli.app", "ops.cli.server", "ops.server.serve", "mcp_edge.app", "dashboard.app"]
 FORKS = multiprocessing.get_context("forkserver")
@@ -50,7 +49,7 @@ class Service:
             assert self.running, self.log_file.read_text()
             return ADDRESS.search(self.log_file.read_bytes()[old:].decode())
 
-        self.url = (await eventually(address, START_S))[0]
+        self.url = (await eventually(address))[0]
 
     def signal(self, number):
         os.kill(self.process.pid, number)

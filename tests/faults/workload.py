@@ -23,11 +23,11 @@ from tests.faults.checker import IN_DOUBT, OK, Command, claim_mark
 from tests.faults.clients import Agent, AgentClient, HumanClient, listen
 from tests.faults.deployment import POINTERS
 from tests.faults.network import WAKERS_DIAL
+from tests.faults.patience import RECOVERY_S, eventually
 from tests.faults.pools import SPEC, Pool
 from tests.faults.prompts import Asker
 from tests.faults.proxy import POST
 from tests.room import Human
-from tests.waiting import PATIENCE_S, eventually
 
 # Together they are in 9 of the 16 partitions, so each of two hosts has some, however the partitions are dealt.
 CIRCLES = 7
@@ -35,9 +35,9 @@ CIRCLES_WITH_TASKS = 3
 POOLS = 2
 TAKERS = 3  # in each pool
 PAUSE_S = 0.15  # the longest between two commands of one client
-SLOW_PAUSE_S = 3.0  # the same while a paced run waits for the room to recover
-RECOVERY_S = 180  # when a node returns to a NATS cluster, the elections can take most of a minute
-READS = 10
+PACED_PAUSE_S = 0.4  # the same in the seeded runs, of which several share the machine
+SLOW_PAUSE_S = 4.0  # the same while one of those waits for the room to recover
+READS = 20
 IMPATIENT = 0.2  # the share of posts that are not sent again
 MISADDRESSED = 0.05
 
@@ -95,22 +95,20 @@ class Workload:
         answers = []
         for edge in range(READS):
             await self.read(edge, answers.append)
-        assert answers == [OK] * READS, answers
+        return answers == [OK] * READS
 
     async def goes_on(self):
         """Wait until every circle has confirmed a command that is not yet sent, and say when that was."""
         first, circles = len(self.commands), {circle.id for circle in (*self.circles, *self.pools)}
-        await eventually(
-            lambda: circles <= {each.circle for each in self.commands[first:] if OK in each.answers}, RECOVERY_S
-        )
+        await eventually(lambda: circles <= {each.circle for each in self.commands[first:] if OK in each.answers})
         return time.monotonic()
 
     async def settles(self):
         """Wait until every command that was sent has ended, and every pointer that is open has been announced."""
         waiting = self.under_way
-        await eventually(lambda: all(command.ended for command in waiting), RECOVERY_S)
+        await eventually(lambda: all(command.ended for command in waiting))
         missed = checker.unannounced(await self.room.fetch(POINTERS), self.heard)
-        with anyio.move_on_after(RECOVERY_S if self._paced else PATIENCE_S):
+        with anyio.move_on_after(RECOVERY_S):
             while missed:
                 await anyio.sleep(PAUSE_S)
                 missed = {*missed} & {*checker.unannounced(await self.room.fetch(POINTERS), self.heard)}
@@ -120,7 +118,7 @@ class Workload:
         """Wait until a prompt that is not yet asked has been allowed, and its machine has heard so."""
         first = len(self.asker.prompts)
         self.asker.must_allow = True
-        await eventually(lambda: any("allow" in each.heard for each in self.asker.prompts[first:]), RECOVERY_S)
+        await eventually(lambda: any("allow" in each.heard for each in self.asker.prompts[first:]))
         self.asker.must_allow = False
 
     async def times_taken_back(self, task):
@@ -264,9 +262,9 @@ class Workload:
 
     async def pause(self, dice):
         share = dice.random()
-        await anyio.sleep(share * PAUSE_S)
+        await anyio.sleep(share * (PACED_PAUSE_S if self._paced else PAUSE_S))
         if self._paced:
-            with anyio.move_on_after(share * (SLOW_PAUSE_S - PAUSE_S)):
+            with anyio.move_on_after(share * (SLOW_PAUSE_S - PACED_PAUSE_S)):
                 await self._hurrying.wait()
         return not self._stopping
 
@@ -285,7 +283,7 @@ async def enrol(lead, name, circle):
 
 @asynccontextmanager
 async def signed_in(room):
-    options = client_options(room.dashboard.url, None) | {"timeout": PATIENCE_S}
+    options = client_options(room.dashboard.url, None) | {"timeout": RECOVERY_S}
     async with httpx2.AsyncClient(**options, verify=False) as http:  # plain HTTP: skip loading certificates
         yield Human(http, "lead", human_token(room.machine.home))
 
