@@ -8,7 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-CLONE_NEWNS, CLONE_NEWNET = 0x20000, 0x40000000
+CLONE_NEWNS, CLONE_NEWIPC, CLONE_NEWNET = 0x20000, 0x8000000, 0x40000000
 PATH = f"{os.environ.get('PATH')}:/usr/sbin:/sbin"
 SHARED_MEMORY = Path("/dev/shm")
 
@@ -18,7 +18,7 @@ class Namespaces:
 
     def __init__(self):
         assert sys.platform == "linux", "The fault runs need Linux"
-        if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNET | CLONE_NEWNS):
+        if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNET | CLONE_NEWNS | CLONE_NEWIPC):
             raise OSError(ctypes.get_errno(), "The fault runs make network namespaces, which needs root")
         self._own = _current()
         self.run("mount", "--make-rprivate", "/")

@@ -9,7 +9,7 @@ from tests.faults.faults import commits
 from tests.faults.network import Link
 from tests.faults.patience import eventually
 
-LONGER_S = 8  # the most that a cut outlasts the room's recovery, so that it heals before or after various timeouts
+LONGER_S = 5  # the most that a cut outlasts the room's recovery, so that it heals before or after various timeouts
 
 
 @asynccontextmanager

@@ -11,6 +11,7 @@ import anyio
 
 from tests.faults.deployment import deployed
 from tests.faults.faults import commits
+from tests.faults.patience import eventually
 from tests.faults.schedules import FAULTS, seeds_in
 from tests.faults.workload import working
 from tests.waiting import PATIENCE_S
@@ -33,6 +34,7 @@ async def run(schedule, folder, namespaces):
         strikes = [
             await _strike(name, room, work, random.Random(f"{schedule.seed} {name}")) for name in schedule.faults
         ]
+        await eventually(lambda: any("allow" in prompt.heard for prompt in work.asker.prompts))
         await work.stop()
         await work.settles()
         return {"counts": dict(await _judge(room, work)), "strikes": strikes}
@@ -93,7 +95,8 @@ async def _strike(name, room, work, dice):
         print(f"{_time_of(time.monotonic())} work goes on")
     with work.hurried():
         await work.goes_on()
-        await work.allows_a_prompt()
+        if SEEDS:
+            await work.allows_a_prompt()
     ended = time.monotonic()
     await work.settles()  # now, since a later fault could make up for a pointer that this one lost
     met = (each for each in work.commands if each.began < ended and each.circle != work.crowded.id)

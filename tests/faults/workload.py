@@ -20,7 +20,7 @@ from ops.common.credentials import human_token
 from ops.server.private.access import HOST
 from tests.faults import checker
 from tests.faults.checker import IN_DOUBT, OK, Command, claim_mark
-from tests.faults.clients import Agent, AgentClient, HumanClient, listen
+from tests.faults.clients import RETRY_S, Agent, AgentClient, HumanClient, listen
 from tests.faults.deployment import POINTERS
 from tests.faults.network import WAKERS_DIAL
 from tests.faults.patience import RECOVERY_S, eventually
@@ -34,10 +34,9 @@ CIRCLES = 7
 CIRCLES_WITH_TASKS = 3
 POOLS = 2
 TAKERS = 3  # in each pool
-PAUSE_S = 0.15  # the longest between two commands of one client
-PACED_PAUSE_S = 0.4  # the same in the seeded runs, of which several share the machine
-SLOW_PAUSE_S = 4.0  # the same while one of those waits for the room to recover
-READS = 20
+PAUSE_S = 0.4  # the longest between two commands of one client
+SLOW_PAUSE_S = 4.0  # the same while a seeded run waits for the room, since several share the machine
+READS = 20  # in a row, so that none can have gone to a host that is cut off
 IMPATIENT = 0.2  # the share of posts that are not sent again
 MISADDRESSED = 0.05
 
@@ -110,7 +109,7 @@ class Workload:
         missed = checker.unannounced(await self.room.fetch(POINTERS), self.heard)
         with anyio.move_on_after(RECOVERY_S):
             while missed:
-                await anyio.sleep(PAUSE_S)
+                await anyio.sleep(RETRY_S)
                 missed = {*missed} & {*checker.unannounced(await self.room.fetch(POINTERS), self.heard)}
         assert not missed, missed
 
@@ -262,9 +261,9 @@ class Workload:
 
     async def pause(self, dice):
         share = dice.random()
-        await anyio.sleep(share * (PACED_PAUSE_S if self._paced else PAUSE_S))
+        await anyio.sleep(share * PAUSE_S)
         if self._paced:
-            with anyio.move_on_after(share * (SLOW_PAUSE_S - PACED_PAUSE_S)):
+            with anyio.move_on_after(share * (SLOW_PAUSE_S - PAUSE_S)):
                 await self._hurrying.wait()
         return not self._stopping
 
