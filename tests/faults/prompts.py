@@ -39,17 +39,17 @@ class Asker:
 
     async def _see_it_through(self, prompt, dice):
         """The agent tries to allow its own prompt first. Once the machine has a yes, the human sends hers again."""
-        await self._decide(prompt, "allow", Human(self._work.lead.http, self.agent.name, self.agent.token))
+        await self.decide(prompt, "allow", Human(self._work.lead.http, self.agent.name, self.agent.token))
         await self._work.pause(dice)
         async with anyio.create_task_group() as human:
             for verdict in FATES[0] if self.must_allow else dice.choice(FATES):
-                human.start_soon(self._decide, prompt, verdict, self._work.lead)
+                human.start_soon(self.decide, prompt, verdict, self._work.lead)
         while prompt.confirmed and not prompt.heard:  # noqa: ASYNC110 - the run fails if the ruling never arrives
             await anyio.sleep(0.1)
         if "allow" in prompt.heard:
-            await self._decide(prompt, "allow", self._work.lead)
+            await self.decide(prompt, "allow", self._work.lead)
 
-    async def _decide(self, prompt, verdict, who):
+    async def decide(self, prompt, verdict, who):
         prompt.decisions.append(decision := Decision(verdict, by_human=who is self._work.lead))
         exact = {"prompt": prompt.id} | ({"prompt_hash": prompt.hash} if verdict == "allow" else {})
         while True:

@@ -14,9 +14,9 @@ from tests.faults import checker
 from tests.faults.checker import Command, Decision, Prompt, Stored
 from tests.faults.deployment import deployed
 from tests.faults.faults import heedless_host, lose_answers
+from tests.faults.patience import eventually
 from tests.faults.runs import SEEDS
 from tests.faults.workload import working
-from tests.waiting import eventually
 
 FORGET_RECEIPTS = "CREATE RULE forget AS ON INSERT TO receipts DO INSTEAD NOTHING"
 # The primary keys would catch what the fence lets through, so they go with it.
@@ -77,12 +77,14 @@ async def test_without_the_fence_two_hosts_fork_a_circle(tmp_path):
 
 @in_full_only
 async def test_a_database_that_forgets_rulings_lets_a_prompt_be_allowed_twice(tmp_path):
-    async with deployed(tmp_path, hosts=1, edges=1) as room, working(room) as work:
-        work.asker.must_allow = True
+    async with deployed(tmp_path, hosts=1, edges=1) as room:
         async with room.sql() as sql:
             await sql.execute(FORGET_RULINGS)
-        await eventually(lambda: work.asker.prompts[-1].confirmed.count("allow") > 1)
-        assert "allowed twice" in rules(await work.violations())
+        async with working(room) as work:
+            [prompt] = await eventually(lambda: [each for each in work.asker.prompts if each.confirmed])
+            for _ in range(2):
+                await work.asker.decide(prompt, "allow", work.lead)
+            assert "allowed twice" in rules(await work.violations())
 
 
 def test_each_rule_catches_a_falsified_record():
