@@ -30,7 +30,8 @@ REMOVE_THE_FENCE = r"""
     CREATE INDEX ON contents (circle, seq);
 """
 FORGET_RULINGS = """
-    CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.ruling = NULL; RETURN NEW; END';
+    CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN NEW.ruling = NULL; NEW.unrecorded = NULL; RETURN NEW; END';
     CREATE TRIGGER forget BEFORE UPDATE ON prompts FOR EACH ROW EXECUTE FUNCTION forget();
 """
 SHARED_SEQS = "SELECT FROM entries GROUP BY circle, seq HAVING count(*) > 1"
