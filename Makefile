@@ -23,7 +23,7 @@ test-slow: .venv/.dev-installed servers browser sandbox tmux systemd pooler ## R
 	$(BIN)/pytest -n 3 --dist loadfile -m slow $(ARGS)
 
 SEEDS ?= 1-20
-JOBS ?= 6
+JOBS ?= 5
 test-faults: .venv/.dev-installed servers network nftables faketime ## Kill, freeze and cut things off under load (Linux, root); SEEDS=3,7 picks runs
 	FAULT_SEEDS='$(SEEDS)' FAULT_NAMES='$(FAULTS)' $(BIN)/pytest tests/faults -n $(JOBS) --maxschedchunk 1 \
 		--basetemp .faults -o tmp_path_retention_policy=failed --tb short $(ARGS)

@@ -148,7 +148,7 @@ class Database(Sql):
         cls, url: str, connections: int, disk: Disk | None = None, *, kept: bool = False
     ) -> AsyncIterator[Self]:
         """With `kept`, its connections stay open while idle, so that they are there when the database is busiest."""
-        pool = await asyncpg.create_pool(
+        pool = await asyncpg.create_pool(  # type: ignore[call-overload]  # its stubs want `dial` to need no URL
             url,
             min_size=connections if kept else 0,
             max_inactive_connection_lifetime=0 if kept else 300,

@@ -93,6 +93,7 @@ async def _strike(name, room, work, dice):
     async with FAULTS[name](room, work, dice):
         await work.goes_on()
         print(f"{_time_of(time.monotonic())} work goes on")
+    print(f"{_time_of(time.monotonic())} the fault is over")
     with work.hurried():
         await work.goes_on()
         if SEEDS:

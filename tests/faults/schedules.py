@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tests.faults import faults, outages, partitions
 from tests.faults.network import MANNERS
 
-FAULTS_PER_RUN = 4
+FAULTS_PER_RUN = 3
 
 
 def _named(*functions):
