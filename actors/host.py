@@ -23,11 +23,11 @@ from actors.jobs.sweeper import Sweeper
 from actors.jobs.timers import TICK_S, Timers
 from actors.queries.service import Queries
 from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
-from actors.runtime import duty
+from actors.runtime import database_watch
 from actors.runtime.clock import Clock, SteadyClock, system_clock
 from actors.runtime.clock_watch import ClockWatch
+from actors.runtime.database_watch import DatabaseWatch
 from actors.runtime.disk_watch import DiskWatch
-from actors.runtime.duty import Duty
 from actors.runtime.partitions import HOUSEKEEPING, RENEW_S, Partitions
 from actors.runtime.service import serve
 from actors.runtime.supervise import repeat
@@ -142,7 +142,8 @@ async def run_host(
         if keeps_reserve:
             await chores.start(DiskWatch(writes, bus, database_folder).run)
         chores.start_soon(repeat, "renewing leases", partitions.balance, RENEW_S)
-        chores.start_soon(repeat, "checking the database", Duty(switches, partitions, seats).look, duty.LOOK_S)
+        reach = DatabaseWatch(switches, partitions, seats)
+        chores.start_soon(repeat, "checking the database", reach.look, database_watch.LOOK_S)
         chores.start_soon(repeat, "writing audit rows", auditor.flush, FLUSH_S)
         chores.start_soon(repeat, "keeping time", timers.tick, TICK_S)
         chores.start_soon(repeat, "telling circles", partial(on_one_host, directory.finish_up), TICK_S)

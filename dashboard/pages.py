@@ -36,7 +36,7 @@ PAGES: dict[str, tuple[str, View]] = {
     "/audit": ("audit", admin.audit),
     "/people": ("people", people.people),
     "/account": ("account", admin.account),
-    "/circles": ("circles", admin.circles),
+    "/my-circles": ("circles", admin.circles),
     "/passkey": ("passkey", passkeys.enrol),
     "/touch/{touch}": ("touch", passkeys.touch),
     "/c/{circle}": ("map", fleet.fleet_map),

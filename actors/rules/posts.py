@@ -78,15 +78,19 @@ def find_post(turn: Turn, seq: int) -> tuple[Entry, kinds.Posted]:
 
 def _named(turn: Turn, cmd: Post) -> list[str]:
     circle, asks = turn.circle, cmd.kind is PostKind.ASK
-    own = circle.human_of(turn.actor)
-    humans = [own] if own and asks and circle.may(own, Right.POST) else circle.holding(LEAD_LINK)
-    groups = (humans if name == HUMAN else [circle.member(name).id] for name in cmd.to)
+    groups = (_human(turn, asks=asks) if name == HUMAN else [circle.member(name).id] for name in cmd.to)
     named = list(dict.fromkeys(id_ for group in groups for id_ in group))
     if named == [turn.actor] and cmd.kind in (PostKind.ASK, PostKind.HANDOFF):
         raise Refusal(Code.INVALID, "`to` names only you. Name someone else.")
     if asks and (silent := [circle.members[id_].name for id_ in named if not circle.may(id_, Right.POST)]):
         raise Refusal(Code.INVALID, f"{listing(silent)} may not post here, and so cannot answer. Ask someone else.")
     return named
+
+
+def _human(turn: Turn, *, asks: bool) -> list[str]:
+    """Who is meant by `human`."""
+    own = turn.circle.human_of(turn.actor)
+    return [own] if own and asks and turn.circle.may(own, Right.POST) else turn.circle.holding(LEAD_LINK)
 
 
 def _audience(turn: Turn, entry: Entry, fact: kinds.Posted) -> list[str]:

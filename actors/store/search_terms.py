@@ -27,13 +27,11 @@ def text_of(words: Json) -> str:
 
 
 def terms_of(text: str) -> list[str]:
-    terms = set()
-    for chunk in {each.strip(punctuation) for each in folded(text).split()}:
-        if chunk.isascii() and chunk.isalnum():
-            terms.add(chunk[:TERM_CHARS])
-        else:
-            words = [word[:TERM_CHARS] for word in WORD.findall(chunk)]
-            terms.update(words, map(" ".join, pairwise(words)))
+    chunks = {each.strip(punctuation) for each in set(folded(text).split())}
+    terms = {chunk for chunk in chunks if len(chunk) <= TERM_CHARS and chunk.isascii() and chunk.isalnum()}
+    for chunk in chunks - terms:
+        words = [word[:TERM_CHARS] for word in WORD.findall(chunk)]
+        terms.update(words, map(" ".join, pairwise(words)))
     return list(terms | {term[:SHORT_HASH] for term in terms if len(term) > SHORT_HASH and HASH.fullmatch(term)})
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from functools import cache
 from typing import Self, cast
 
 from nats.aio.msg import Msg
@@ -131,8 +132,9 @@ class Door:
                 await self._audit(request.op, refusal, caller.principal)
             raise
         finally:
-            REQUESTS.labels(request.op, code).inc()
-            SECONDS.labels(request.op).observe(time.perf_counter() - started)
+            requests, seconds = _metrics(request.op, code)
+            requests.inc()
+            seconds.observe(time.perf_counter() - started)
 
     async def knowing(self, caller: Caller, circle: str | None) -> Caller:
         """The caller, with this circle among its `circles` if it is a member. `circle` is a name or an id."""
@@ -186,3 +188,8 @@ class Door:
 
     async def _on_access_changed(self, message: Msg) -> None:
         self._cache.forget(AccessChange.decode(message.data))
+
+
+@cache
+def _metrics(op: str, code: str) -> tuple[Counter, Histogram]:
+    return REQUESTS.labels(op, code), SECONDS.labels(op)

@@ -7,6 +7,7 @@ import random
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -26,6 +27,8 @@ ECHO_S = 2.0
 NO_RESPONDERS = "503"
 BUS_ERRORS = (nats.errors.Error, TimeoutError, OSError)
 
+Receive = Callable[[Msg], object]
+
 
 class TurnedAway(Exception):
     """The first connection failed in a way that trying again would not mend."""
@@ -35,6 +38,20 @@ class TurnedAway(Exception):
         self.reason = reason
 
 
+@dataclass(slots=True)
+class ReplySubject:
+    mailboxes: dict[str, Receive]
+    subject: str
+    receive: Receive
+
+    def __enter__(self) -> str:
+        self.mailboxes[self.subject] = self.receive
+        return self.subject
+
+    def __exit__(self, *_: object) -> None:
+        del self.mailboxes[self.subject]
+
+
 class Connection:
     def __init__(self) -> None:
         self.nats = Client()
@@ -42,7 +59,7 @@ class Connection:
         self._opened = False
         self._prefix = self.nats.new_inbox()
         self._numbers = itertools.count()
-        self._mailboxes: dict[str, Callable[[Msg], object]] = {}
+        self._mailboxes: dict[str, Receive] = {}
         self._watchers: set[Callable[[], object]] = set()
 
     @classmethod
@@ -89,15 +106,9 @@ class Connection:
         finally:
             self._watchers.discard(watcher)
 
-    @contextmanager
-    def reply_subject(self, receive: Callable[[Msg], object]) -> Iterator[str]:
-        """A private subject for the length of the block. It costs no subscription of its own."""
-        subject = f"{self._prefix}.{next(self._numbers)}"
-        self._mailboxes[subject] = receive
-        try:
-            yield subject
-        finally:
-            del self._mailboxes[subject]
+    def reply_subject(self, receive: Receive) -> "ReplySubject":
+        """A private subject for the length of a `with` block. It costs no subscription of its own."""
+        return ReplySubject(self._mailboxes, f"{self._prefix}.{next(self._numbers)}", receive)
 
     @asynccontextmanager
     async def subscription(
@@ -118,9 +129,11 @@ class Connection:
 
     async def publish(self, subject: str, payload: bytes = b"", reply: str = "") -> None:
         """Send a hint or a reply. Either may be lost, so one that cannot be sent is no error."""
-        with suppress(*BUS_ERRORS):
+        try:
             if subject:  # a message that wants no reply names none
                 await self.nats.publish(subject, payload, reply)
+        except BUS_ERRORS:
+            pass
 
     async def deliver(self, payloads: Mapping[str, bytes]) -> set[str]:
         """Publish to each subject, and return those that are known to have had a subscriber."""

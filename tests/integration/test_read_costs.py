@@ -86,10 +86,10 @@ async def test_a_member_of_many_circles_reaches_those_that_her_menu_leaves_out(r
     await add_circles(room, 1, limits.FEW_CIRCLES)
     ask = await team.asker.post(kind="ask", to=["human"], body="Which one?")
     queue = await page_of(team.lead, "/")
-    assert 'href="/circles"' in queue
+    assert 'href="/my-circles"' in queue
     assert 'href="/c/shop"' not in queue
     assert "Your answer" in queue
-    assert 'href="/c/shop"' in await page_of(team.lead, "/circles")
+    assert 'href="/c/shop"' in await page_of(team.lead, "/my-circles")
     assert f'data-circle="{team.circle}"' in await page_of(team.lead, "/c/shop/log")
     await team.lead.post(circle="shop", kind="answer", reply_to=ask["seq"], body="This one.")
     assert "Nobody is waiting for you" in await page_of(team.lead, "/")

@@ -22,7 +22,7 @@ NOTICE = "This seems to hold a secret, so it is held until a human releases it. 
 def refuse_secrets(request: AnyRequest) -> None:
     """A post or an artifact can wait in quarantine. No other field can, so a secret there is refused."""
     for name, value in vars(request).items():
-        if name not in CAN_WAIT and (found := [code for text in _texts(value) for code in scan(text)]):
+        if value and name not in CAN_WAIT and (found := [code for text in _texts(value) for code in scan(text)]):
             message = f"`{name}` seems to hold a secret ({found[0]}). Nothing was stored. Take it out, and try again."
             raise Refusal(Code.SECRET_FOUND, message, patterns=sorted(set(found)))
 

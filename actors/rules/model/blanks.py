@@ -9,6 +9,7 @@ from typing import Any
 from bus.wire import Json
 
 QUOTE, LISTENING = "$quote", "$listening"
+NESTED = (dict, list)
 
 
 def quote(seq: int | None, field: str | None = None) -> Any:
@@ -24,9 +25,10 @@ def listening(identity: str) -> Any:
 def find(value: Any, blank: str) -> Iterator[Any]:
     if isinstance(value, dict) and blank in value:
         yield value[blank]
-    elif isinstance(value, dict | list):
+    elif isinstance(value, NESTED):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from find(item, blank)
+            if isinstance(item, NESTED):
+                yield from find(item, blank)
 
 
 def fill(value: Any, words: Mapping[int, Json], listeners: Container[str]) -> Any:
@@ -39,4 +41,4 @@ def fill(value: Any, words: Mapping[int, Json], listeners: Container[str]) -> An
     if QUOTE in value:
         seq, field = value[QUOTE]
         return words.get(seq, {}).get(field) if field else words.get(seq)
-    return {key: fill(item, words, listeners) for key, item in value.items()}
+    return {key: fill(item, words, listeners) if isinstance(item, NESTED) else item for key, item in value.items()}

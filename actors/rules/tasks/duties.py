@@ -1,6 +1,7 @@
 """Whose move it is on each task. Pointers, `room_status` and the human's queue all follow from this one answer."""
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter, is_not
 from typing import NamedTuple
 
 from actors.chain.kinds import TaskFact
@@ -14,6 +15,8 @@ from bus.contract.tasks import State, TaskType
 from bus.pointers import Reason
 
 UNCLAIMED = (State.APPROVED, State.REWORK)
+
+WHO_MAY_WHAT = attrgetter("members", "custom_roles", "policy", "checkers")
 
 
 class Duty(NamedTuple):
@@ -113,9 +116,7 @@ def _acted_on(turn: Turn) -> set[str]:
 
 
 def _affected(before: Circle, after: Circle) -> set[str]:
-    if any(
-        getattr(before, part) is not getattr(after, part) for part in ("members", "custom_roles", "policy", "checkers")
-    ):
+    if any(map(is_not, WHO_MAY_WHAT(before), WHO_MAY_WHAT(after))):
         return {task.id for task in before.open_tasks()}
     if before.tasks is after.tasks:
         return set()

@@ -22,7 +22,7 @@ CUT_OFF_S = 2.5
 RETRY_S = 0.25
 
 
-class Duty:
+class DatabaseWatch:
     def __init__(self, db: Database, partitions: Partitions, seats: Sequence[QueueSeat]) -> None:
         self._db = db
         self._partitions = partitions
