@@ -5,11 +5,14 @@ import gc
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from typing import Any
 
 import anyio
 import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import BaseRoute
+from uvicorn.protocols.utils import ClientDisconnected
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from bus import limits
 from ops.common.problem import Problem
@@ -66,6 +69,14 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _WebSockets(WebSocketsSansIOProtocol):
+    async def send(self, message: Any) -> None:
+        """uvicorn learns of a hang-up one turn of the event loop late, and would log a send meanwhile as a bug."""
+        if self.transport.is_closing():
+            raise ClientDisconnected
+        await super().send(message)
+
+
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, closing_s: float) -> None:
         super().__init__(config)
@@ -109,7 +120,7 @@ async def serve_http(
         backlog=BACKLOG,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=int(closing_s) + 1,
-        ws="websockets-sansio",  # with no compression, this halves what an idle waker costs
+        ws=_WebSockets,  # sans-I/O and with no compression, which halves what an idle waker costs
         ws_per_message_deflate=False,
         ws_max_size=limits.REQUEST_BYTES,
     )
