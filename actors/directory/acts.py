@@ -22,7 +22,7 @@ class Act:
     by: Principal
     now: datetime
     ended_for: set[str] = field(default_factory=set)  # identities whose tokens it ends; they are told after the commit
-    forgotten: set[str] = field(default_factory=set)  # tenants of which the doors must forget every token
+    forgotten: set[str] = field(default_factory=set)  # others, or whole tenants, whom the doors must look up again
     circles_due: set[str] = field(default_factory=set)  # those that must record a change of a member
     deleted_circles: set[str] = field(default_factory=set)
 

@@ -74,11 +74,11 @@ async def find_machine(db: Sql, tenant: str, label: str) -> str:
 
 async def delete(act: Act, machine: str, label: str) -> None:
     await act.db.value(PULL_BRAKES, act.by.tenant)
-    await act.db.value(SPARE_OWNER, machine, act.by.id)
+    act.forgotten.update(await act.db.column(SPARE_OWNER, machine, act.by.id))
     act.ended_for.update(await act.db.column(REMOVE_MACHINE, machine, LONG_AGO))
     await act.db.value(END_INVITES_TO, act.by.tenant, label)
-    await act.db.value(DELETE_MACHINE, machine, label)
-    act.forgotten.add(act.by.tenant)  # besides those, its sensor, its checkers and the tokens that outlive it
+    checkers = await act.db.column(DELETE_MACHINE, machine, label)
+    act.forgotten.update([machine, *checkers])  # a sensor has its machine's id
 
 
 async def human_for(act: Act, label: str) -> str:

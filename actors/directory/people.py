@@ -177,7 +177,7 @@ async def give_up(act: Act, request: GiveUpToken) -> Nothing:
     if act.by.kind is Kind.SENSOR:
         if not (machine := await act.db.row(MACHINE_OF_SENSOR, act.by.id, act.by.token)):
             return {}  # this token has just been replaced, so it speaks for no machine
-        await act.db.value(UNBIND_HUMANS, act.by.id)  # its human stays signed in
+        act.forgotten.update(await act.db.column(UNBIND_HUMANS, act.by.id))  # its human stays signed in
         await act.db.value(AUDIT, act.now, act.by.tenant, machine["human"], RemoveMachine.op, act.by.id, None)
         await machines.delete(act, act.by.id, machine["name"])
     else:

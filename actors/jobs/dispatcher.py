@@ -1,8 +1,9 @@
 """The dispatcher: it offers each ready task of a pool to one agent that is free and listening, in any circle.
 
 Who is free is known only across a tenant's circles, so hosts share this job by tenant. The dispatcher keeps the circles
-in memory, and looks at a tenant's when it hears of a change. Only a claim or an offer can end with time alone, so it
-looks at the circles that have one on every tick.
+in memory, and looks at a tenant's when it hears of a change. A claim or an offer can end with time alone, so it
+looks at the circles that have one on every tick. An agent that counts as idle only because its sensor has gone silent
+is found by the next full round.
 """
 
 from collections.abc import AsyncIterator, Collection
@@ -111,6 +112,6 @@ class Dispatcher:
             self._stirred.add(tenant)
 
     async def _on_access_changed(self, message: Msg) -> None:
-        """The resume of the server, or of a tenant that shares a circle, is announced only in this way."""
+        """The resume of the whole server is announced only in this way."""
         change = AccessChange.decode(message.data)
         self._stirred.update(self._pools if change.of_everyone else filter(self._pools.__contains__, change.whose))

@@ -39,7 +39,11 @@ LEFT_TEXT = "This member was removed, and will not answer or deliver what you wa
 
 
 async def read_queue(reader: Reader, query: Waiting, most: int) -> QueueReading:
-    """Its first `most` items, and the counts of all. A new source must be in `busy_circles`, or be a pointer."""
+    """The first `most` items, and the counts of all.
+
+    For a human in many circles, the reader has only the circles that `busy_circles` or her pointers name. So a new
+    kind of item has to be added to that SQL routine, unless it always comes with a pointer.
+    """
     mine: Agents = await reader.db.column(AGENTS_OF, reader.me.id) if query.mine else None
     as_admin = not (query.circle or query.mine) and Right.MANAGE in reader.me.ceiling
     offers, all_offers = await _offers(reader, most) if as_admin else ([], 0)

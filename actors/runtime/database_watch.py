@@ -13,7 +13,7 @@ import anyio
 from actors.runtime.partitions import Partitions
 from actors.runtime.service import QueueSeat
 from actors.store.database import Away, Database
-from actors.store.statements import ANSWERS
+from actors.store.statements import PING
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,6 @@ class DatabaseWatch:
         with anyio.move_on_after(CUT_OFF_S):
             while True:
                 with suppress(Away):
-                    return bool(await self._db.value(ANSWERS))
+                    return bool(await self._db.value(PING))
                 await anyio.sleep(RETRY_S)
         return False

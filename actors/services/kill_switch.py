@@ -21,7 +21,6 @@ from actors.store.statements import (
     AGENTS_BY_ONE_CIRCLE,
     AGENTS_WITH_POINTERS,
     CIRCLES_WITH_CLAIMS,
-    MEMBER_IDS,
     PARTNERS_OF,
     RESUME,
     STOP,
@@ -113,13 +112,11 @@ class KillSwitch:
         return Switched(level=target.level, name=target.name, stopped=False, changed=changed)
 
     async def _freed_by(self, target: Target) -> AccessChange:
-        """A stop of a tenant also stops the other tenant's agents in the circles that the two share."""
+        """A stop of a circle also stops those who try to join it, and one of a tenant stops its guests."""
         if target.identity:
             return AccessChange.of([target.identity])
         if target.tenant is None:
             return EVERYONE
-        if target.level is Level.CIRCLE:
-            return AccessChange.of(await self._db.column(MEMBER_IDS, target.id), target.id)
         return AccessChange.of([target.tenant, *await self._db.column(PARTNERS_OF, target.tenant)])
 
     async def _throw(self, statement: Statement, *arguments: object) -> bool:

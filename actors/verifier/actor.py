@@ -123,7 +123,7 @@ class Verifier:
             self.keyring.remember(id_, checkpoint)
         if full or checkpoint.note != circle["note"]:
             await self._db.value(VERIFIED, id_, tree.size, checkpoint.note, self._clock(), began if full else None)
-            await announce_access(self._bus, [], id_)
+            await announce_access(self._bus, [], id_)  # names nobody, so only the circle's pages look again
         if circle["fault"]:  # it leaves the queue
             await announce_change(self._bus, circle["tenant"])
         return Signed(checkpoint, circle["head_hash"])

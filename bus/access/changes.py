@@ -10,7 +10,7 @@ from bus.wire import dumps, loads
 
 @dataclass(frozen=True, slots=True)
 class AccessChange:
-    """One that names nothing concerns everyone."""
+    """A change that names no identity, tenant or circle concerns everyone."""
 
     whose: frozenset[str] = frozenset()  # the ids of identities and checkers, or of tenants for all who are in them
     circle: str | None = None  # what the pages of its members show has changed, though their own access has not

@@ -23,7 +23,7 @@ class Caller:
     partial: bool = False  # a human in many circles: these are only some. See `Door.knowing`
 
     def may_be_in(self, circle: str, tenant: str) -> bool:
-        """`circles` has all that are another tenant's."""
+        """A partial list leaves out only circles of the caller's own tenant."""
         return circle in self.circles or (self.partial and tenant == self.principal.tenant)
 
 

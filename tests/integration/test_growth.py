@@ -111,6 +111,18 @@ async def test_a_new_member_is_news_only_to_itself_and_to_the_pages_that_show_it
             assert "other" not in news["changes"]
 
 
+async def test_removing_a_machine_is_news_only_to_those_who_used_it(room, team, ran):
+    await team.lead.add_machine(machine="laptop")
+    sensor = {"Authorization": f"Bearer {(await team.lead.add_machine(machine='desk'))['token']}"}
+    await team.asker.status()
+    ran.clear()
+    await team.lead.remove_machine(machine="laptop")
+    assert (await room.http.post("/leave", json={}, headers=sensor)).is_success
+    await team.asker.status()
+    assert ran["token_holder"] == 1  # the sensor's, when it asked to leave
+    assert (await room.http.post("/leave", json={}, headers=sensor)).status_code == 401
+
+
 async def settle(*hosts):
     """Say that it lives; give the surplus up; take what is free."""
     for host in hosts * 3:

@@ -99,6 +99,16 @@ async def test_a_member_of_many_circles_reaches_those_that_her_menu_leaves_out(r
         await team.lead.members(circle="shpo")
 
 
+async def test_a_moderator_can_stop_a_circle_that_her_menu_leaves_out(room, team):
+    mara = await room.human("mara")
+    await add_circles(room, 1, limits.FEW_CIRCLES)
+    await room.sql.execute(
+        "INSERT INTO members (circle, identity, name, roles) SELECT c.id, i.id, i.name, '{contributor}'"
+        " FROM circles c, identities i WHERE c.name <> 'shop' AND i.name = 'mara'"
+    )
+    assert ">Stop</button>" in await page_of(mara, "/switches")
+
+
 async def test_the_queue_is_the_same_among_many_circles_whatever_alone_waits_in_one(room, team):
     for name in ("task", "ask", "held", "note", "broken"):
         await team.lead.create_circle(name=name)

@@ -59,6 +59,16 @@ async def test_all_spellings_meet_in_one_room_where_an_open_ask_points_at_all(ro
     assert "hunter22" not in await room.dump()
 
 
+async def test_a_newcomer_can_join_as_soon_as_the_room_is_resumed(room, pair):
+    ada, bob = pair
+    await join(ada)
+    await room.lead.stop(level="circle", name="repo-shop", reason="Testing")
+    await bob.status()  # the door now has its token from before the resume
+    await room.lead.resume(level="circle", name="repo-shop")
+    await join(bob)
+    assert "repo-shop" in await circles(bob)
+
+
 async def test_rooms_are_kept_apart_by_tenant_and_by_owner(room, pair):
     admin = await room.tenant("rival")
     await admin.set_tenant(found_rooms="tenant")

@@ -1,6 +1,6 @@
 """When to read whose queue. Events say that one may have changed, and a slow look finds what time alone brings.
 
-Hosts share this job by human. Time alone only stalls work, so a human who has none in her circles needs no slow look.
+Hosts share this job by human. The slow look finds stalled work, so it is skipped while her circles have no work.
 """
 
 from collections import defaultdict

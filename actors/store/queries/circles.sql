@@ -145,6 +145,3 @@ FROM entries e WHERE circle = ANY ($1::uuid[]) AND seq = $2
 -- name: await_standby
 -- A lock is the smallest write. Like any write, it commits only once a synchronous standby has all that came before.
 SELECT id FROM circles WHERE id = $1 FOR KEY SHARE
-
--- name: answers
-SELECT true

@@ -87,7 +87,7 @@ WHERE identity = $1 AND coalesce(ends_at > $2, true) AND id IS DISTINCT FROM $4:
     AND (starts_with(id::text, coalesce($3, '')) OR starts_with(parent::text, $3)) RETURNING id
 
 -- name: issued_with_key
--- The tenants of the tokens that were, if one of those still has no end.
+-- The tenants of the tokens that were issued with this key. None if all of those tokens have been given an end.
 SELECT DISTINCT i.tenant FROM tokens t JOIN identities i ON i.id = t.identity
 WHERE t.key = $1 AND EXISTS (SELECT FROM tokens WHERE key = $1 AND ends_at IS NULL)
 

@@ -21,13 +21,16 @@ WHERE machine = $1 OR parent = ANY (ARRAY(SELECT id FROM tokens WHERE machine = 
 -- name: spare_owner
 -- Only the owner can end the owner's tokens, so hers outlive a machine that someone else removes.
 UPDATE tokens SET machine = NULL WHERE machine = $1 AND identity = (SELECT id FROM identities WHERE owner AND id <> $2)
+RETURNING identity
 
 -- name: unbind_humans
 UPDATE tokens t SET machine = NULL FROM identities i WHERE t.machine = $1 AND i.id = t.identity AND i.kind = 'human'
+RETURNING identity
 
 -- name: delete_machine
--- Its audit rows keep its label.
-WITH labelled AS (UPDATE audit SET label = $2 WHERE target = $1) DELETE FROM machines WHERE id = $1
+-- Its audit rows keep its label. Returns the checkers that go with it.
+WITH labelled AS (UPDATE audit SET label = $2 WHERE target = $1), deleted AS (DELETE FROM machines WHERE id = $1)
+SELECT id FROM checkers WHERE machine = $1
 
 -- name: report_fleet
 -- Returns nothing if the sensor's token has been replaced. A minute keeps its highest load.

@@ -83,9 +83,6 @@ WHERE me.id = $1 AND ($2 OR s.resumed_at IS NULL) AND (me.owner OR s.level = 'se
         WHERE mine.identity = me.id AND (theirs.identity = s.identity OR mine.circle = s.target)))))
 ORDER BY s.id DESC OFFSET $3 LIMIT $4
 
--- name: member_ids
-SELECT identity FROM members WHERE circle = $1
-
 -- name: agents_with_pointers
 -- In a switch's scope: by tenant, identity or circle, each of which may be null.
 SELECT i.tenant, i.id FROM identities i

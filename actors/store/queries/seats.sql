@@ -13,7 +13,7 @@ WHERE i.id = $1 ORDER BY 2
 
 -- name: circles_to_look_in
 -- Those in which something may wait for a human: all of hers if she has at most $2, and otherwise the busy ones.
--- Two are always among them, so that it shows whether she has only one.
+-- Any two of hers are added, so that the queue does not take her for a member of only one circle.
 WITH own AS MATERIALIZED (SELECT ids, cardinality(ids) > $2 AS many FROM some_circles($1, $2::integer + 1) AS ids)
 SELECT unnest(CASE WHEN many THEN ids[:2] ELSE ids END) FROM own
 UNION SELECT circle FROM inbox WHERE (SELECT many FROM own) AND identity = $1
