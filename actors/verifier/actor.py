@@ -26,6 +26,7 @@ from bus.signing.checkpoints import Checkpoint
 from bus.system.files import is_disk_full
 from bus.system.logs import log_bug
 from bus.transport.connection import Connection
+from bus.wire import Json
 from bus.transport.subjects import partition_of
 
 log = logging.getLogger(__name__)
@@ -113,7 +114,7 @@ class Verifier:
                 tree = await check(snapshot, self._db, circle, signed, full=full)
             except Broken as broken:
                 if full:
-                    await self._record(id_, circle["tenant"], broken)
+                    await self._record(circle, broken)
                     raise _not_signed(broken) from None
                 tree = None
         if tree is None:  # a full check names the first place, or mends a stored tree that alone was wrong
@@ -125,14 +126,18 @@ class Verifier:
             await self._db.value(VERIFIED, id_, tree.size, checkpoint.note, self._clock(), began if full else None)
             await announce_access(self._bus, [], id_)  # names nobody, so only the circle's pages look again
         if circle["fault"]:  # it leaves the queue
-            await announce_change(self._bus, circle["tenant"])
+            await self._tell_tenants(circle)
         return Signed(checkpoint, circle["head_hash"])
 
-    async def _record(self, circle: str, tenant: str, broken: Broken) -> None:
-        log.error("The log of circle %s does not verify: %s", circle, broken)
-        await self._db.value(VERIFICATION_FAILED, circle, broken.seq, broken.why, self._clock())
+    async def _record(self, circle: Json, broken: Broken) -> None:
+        log.error("The log of circle %s does not verify: %s", circle["circle"], broken)
+        await self._db.value(VERIFICATION_FAILED, circle["circle"], broken.seq, broken.why, self._clock())
         BROKEN.set(await self._db.value(COUNT_FAULTS))
-        await announce_change(self._bus, tenant)
+        await self._tell_tenants(circle)
+
+    async def _tell_tenants(self, circle: Json) -> None:
+        for tenant in filter(None, (circle["tenant"], circle["partner"])):
+            await announce_change(self._bus, tenant)
 
 
 def _not_signed(broken: Broken) -> Refusal:

@@ -3,7 +3,6 @@ DROP INDEX members_identity_idx, circles_tenant_idx1;
 CREATE INDEX ON members (identity, circle);
 CREATE INDEX ON circles (tenant, name) WHERE NOT found AND NOT archived;
 CREATE INDEX ON circles (tenant, name) WHERE found AND NOT closed AND NOT archived;
-CREATE INDEX ON verifications (circle) WHERE fault IS NOT NULL;
 CREATE INDEX ON identities (tenant) WHERE kind = 'human';
 
 -- Whether no human of the circle's own tenant is its Lead Link. Each commit that changes the members sets it.

@@ -3,8 +3,8 @@
 INSERT INTO signer (name) VALUES ($1) ON CONFLICT (only_row) DO UPDATE SET name = signer.name RETURNING name
 
 -- name: verification
-SELECT c.id AS circle, c.tenant, c.name, c.head, c.head_hash, coalesce(v.size, 0) AS size, v.note, v.checked_at, v.full_at,
-    v.fault_seq, v.fault, v.failed_at,
+SELECT c.id AS circle, c.tenant, c.partner, c.name, c.head, c.head_hash, coalesce(v.size, 0) AS size, v.note, v.checked_at,
+    v.full_at, v.fault_seq, v.fault, v.failed_at,
     (SELECT encode(hash, 'hex') FROM entries WHERE circle = c.id AND kind = 'circle.restored' ORDER BY seq DESC LIMIT 1) AS fork
 FROM circles c LEFT JOIN verifications v ON v.circle = c.id WHERE c.id = $1
 
