@@ -25,7 +25,8 @@ test-slow: .venv/.dev-installed servers browser sandbox tmux systemd pooler ## R
 SEEDS ?= 1-20
 JOBS ?= 5
 test-faults: .venv/.dev-installed servers network nftables faketime ## Kill, freeze and cut things off under load (Linux, root); SEEDS=3,7 picks runs
-	FAULT_SEEDS='$(SEEDS)' FAULT_NAMES='$(FAULTS)' $(BIN)/pytest tests/faults -n $(JOBS) --maxschedchunk 1 \
+	FAULT_SEEDS='$(SEEDS)' $(BIN)/pytest tests/faults/test_abandoning.py
+	FAULT_SEEDS='$(SEEDS)' FAULT_NAMES='$(FAULTS)' $(BIN)/pytest tests/faults --ignore tests/faults/test_abandoning.py -n $(JOBS) --maxschedchunk 1 \
 		--basetemp .faults -o tmp_path_retention_policy=failed --tb short $(ARGS)
 
 test-clients: .venv/.dev-installed servers sandbox .clients/.installed wheels ## Test with the real coding clients (Linux, npm)

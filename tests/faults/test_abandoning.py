@@ -65,9 +65,11 @@ async def test_abandoned_waits_and_websockets_leave_nothing_behind(tmp_path, rec
                     writers.append(writer)
                     if number % 2:
                         writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
-            await eventually(lambda: held().subscriptions >= idle.subscriptions + len(writers))
-            for writer in writers:
-                writer.transport.abort()
+            try:
+                await eventually(lambda: held().subscriptions >= idle.subscriptions + len(writers))
+            finally:  # or their warnings would fail whichever test runs next
+                for writer in writers:
+                    writer.transport.abort()
             await eventually(lambda: held() == idle)
 
         idle, cold = held(), edge.memory_info().rss
