@@ -26,8 +26,8 @@ from bus.signing.checkpoints import Checkpoint
 from bus.system.files import is_disk_full
 from bus.system.logs import log_bug
 from bus.transport.connection import Connection
-from bus.wire import Json
 from bus.transport.subjects import partition_of
+from bus.wire import Json
 
 log = logging.getLogger(__name__)
 
