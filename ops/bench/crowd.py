@@ -29,20 +29,15 @@ async def measure(stage: Stage) -> list[Figure]:
             tokens = [token for circle in seated for token in circle.values()]
         for number in range(circles):  # or the verifier's first pass would be counted against the wakers
             full.human.api(GetCheckpoint, circle=f"c{number}")
+        talks = {room.human.url: room.circle("talk", 2) for room in (empty, full)}
+        await _post_times_ms(talks, 20)
         async with AsyncExitStack() as stack:
-            posts = []
-            for room in (empty, full):
-                (_, token), (to, _) = room.circle("talk", 2).items()
-                posts.append(
-                    partial(post, await stack.enter_async_context(LoadClient.connect(room.human.url, token)), to)
-                )
-            await medians_ms(posts, 20)
             before = full.memory_bytes()
             for token in tokens:
                 url, headers = f"ws{full.human.url[4:]}/inbox", {"Authorization": f"Bearer {token}"}
                 await (await stack.enter_async_context(connect(url, additional_headers=headers, proxy=None))).recv()
             each_kb = (full.memory_bytes() - before) / len(tokens) / 1e3
-            alone, crowded = await medians_ms(posts, 20 if stage.quick else 500)
+            alone, crowded = await _post_times_ms(talks, 20 if stage.quick else 500)
             quiet, busy = await asyncio.gather(_idle_transactions(empty), _idle_transactions(full))
     return [
         Figure("A post with no waker, p50", alone, "ms"),
@@ -53,6 +48,16 @@ async def measure(stage: Stage) -> list[Figure]:
         Figure(f"Transactions in {WATCH_S} idle seconds, with the wakers", busy, "in all"),
         Figure.at_most(0.05, "Transactions for each idle waker", (busy - quiet) / len(tokens), "each"),
     ]
+
+
+async def _post_times_ms(talks: dict[str, dict[str, str]], rounds: int) -> list[float]:
+    """On new connections, since a room closes one that is idle for as long as the wakers take to connect."""
+    async with AsyncExitStack() as stack:
+        posts = []
+        for url, tokens in talks.items():
+            (_, token), (to, _) = tokens.items()
+            posts.append(partial(post, await stack.enter_async_context(LoadClient.connect(url, token)), to))
+        return await medians_ms(posts, rounds)
 
 
 async def _idle_transactions(room: Stage) -> int:
