@@ -38,6 +38,15 @@ class TurnedAway(Exception):
         self.reason = reason
 
 
+class _NatsClient(Client):
+    async def _flush_pending(self, force_flush: bool = False) -> object:
+        """Writing to a connection that has just been reset raises `RuntimeError` in uvloop, which reads as a bug."""
+        try:
+            return await super()._flush_pending(force_flush)
+        except RuntimeError as closed:
+            raise ConnectionResetError from closed
+
+
 @dataclass(slots=True)
 class ReplySubject:
     mailboxes: dict[str, Receive]
@@ -54,7 +63,7 @@ class ReplySubject:
 
 class Connection:
     def __init__(self) -> None:
-        self.nats = Client()
+        self.nats: Client = _NatsClient()
         self.closed = asyncio.Event()  # by us, or for good by the server
         self._opened = False
         self._prefix = self.nats.new_inbox()
