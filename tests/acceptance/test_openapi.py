@@ -8,6 +8,7 @@ from openapi_spec_validator import validate
 
 from bus.contract.catalog import API
 from dashboard.openapi import document
+from tests.waiting import PATIENCE_S
 from tests.workplace import Workplace
 
 EXAMPLES = 40  # of each operation
@@ -26,7 +27,8 @@ def test_generated_requests_get_no_server_error_and_only_results_of_the_declared
     from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
     machine.up()
-    schema = schemathesis.openapi.from_dict(httpx2.get(f"{machine.url}/openapi.json", trust_env=False).json())
+    served = httpx2.get(f"{machine.url}/openapi.json", trust_env=False, timeout=PATIENCE_S)
+    schema = schemathesis.openapi.from_dict(served.json())
     checks, answered = [not_a_server_error, content_type_conformance, response_schema_conformance], set()
     for number, op in enumerate(sorted(API)):
 
