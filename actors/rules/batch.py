@@ -54,8 +54,9 @@ class Batch:
         now_ms = millis(self.now)
         for key, meter in list(self.meters.items()):
             spent = key != CIRCLE and meter.is_spent(now_ms, of_member=key in self.circle.members)
-            if spent or rewound(meter, now_ms) != meter:
-                self.meters[key] = UNUSED if spent else rewound(meter, now_ms)
+            tidied = UNUSED if spent else rewound(meter, now_ms)
+            if spent or tidied != meter:
+                self.meters[key] = tidied
                 self.metered.add(key)
 
     def take(self, order: Order, *, late: bool = False) -> Receipt:

@@ -10,12 +10,12 @@ from bus.contract.results import AnyResult
 from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps, loads
 from ops.client.bridge.joining import joined_by_daemon
-from ops.client.link.http import NOT_CONNECTED, client_options, went_silent
+from ops.client.link.http import NOT_CONNECTED, client_options, silence_as_refusal
 from ops.client.link.trust import not_connected
 from ops.common.config import server_url
 from ops.common.credentials import agent_token, token_file
 from ops.common.home import Home
-from ops.common.problem import Denied, NoAnswer, Problem
+from ops.common.problem import Denied, Problem
 
 SERVER_ERROR = -32000
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"  # in every request since 2026-07-28, which has no handshake
@@ -60,10 +60,7 @@ class Relay:
         except Problem as problem:
             raise Refusal(Code.FORBIDDEN if isinstance(problem, Denied) else Code.UNAVAILABLE, str(problem)) from None
         except httpx2.RequestError as error:
-            silence = went_silent(url, error, read=_only_reads(request))
-            raise Refusal(
-                Code.UNAVAILABLE if isinstance(silence, NoAnswer) else Code.UNCONFIRMED, str(silence)
-            ) from None
+            raise silence_as_refusal(url, error, read=_only_reads(request)) from None
 
     def _headers(self, request: Json) -> dict[str, str]:
         routing = {"MCP-Protocol-Version": self.negotiated}

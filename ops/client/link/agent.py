@@ -13,9 +13,9 @@ from bus.access import challenge
 from bus.contract.catalog import TOOLS
 from bus.refusals import Code, Refusal
 from bus.wire import Json, loads
-from ops.client.link.http import NOT_CONNECTED, client_options, went_silent
+from ops.client.link.http import NOT_CONNECTED, client_options, silence_as_refusal
 from ops.client.link.trust import not_connected
-from ops.common.problem import Denied, NoAnswer, Problem
+from ops.common.problem import Denied, Problem
 
 
 class Agent:
@@ -64,8 +64,7 @@ def _explained(error: Exception, url: str, only_reads: bool) -> Exception:
     if isinstance(error, NOT_CONNECTED):
         return not_connected(url, error)
     if isinstance(error, httpx2.RequestError):
-        silence = went_silent(url, error, read=only_reads)
-        return Refusal(Code.UNAVAILABLE if isinstance(silence, NoAnswer) else Code.UNCONFIRMED, str(silence))
+        return silence_as_refusal(url, error, read=only_reads)
     if isinstance(error, MCPError) and error.code == INVALID_PARAMS:  # the room's answer to an unknown tool
         return Refusal(Code.NOT_FOUND, error.message)
     if isinstance(error, MCPError):

@@ -10,7 +10,7 @@ from socksio import SOCKSError
 from bus import limits
 from bus.access import challenge
 from bus.access.challenge import Challenge
-from bus.refusals import Refusal
+from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps, loads
 from ops.client.link import trust
 from ops.common.patience import saying_if_slow
@@ -39,6 +39,12 @@ def went_silent(url: str, error: httpx2.RequestError, *, read: bool) -> Problem:
     if read or error.request.url.path.endswith(challenge.PATH):
         return NoAnswer(url)
     return Problem(f"{url} stopped answering. Look whether this was done before you repeat it.")
+
+
+def silence_as_refusal(url: str, error: httpx2.RequestError, *, read: bool) -> Refusal:
+    """The same for an agent, which goes by the code."""
+    silence = went_silent(url, error, read=read)
+    return Refusal(Code.UNAVAILABLE if isinstance(silence, NoAnswer) else Code.UNCONFIRMED, str(silence))
 
 
 class RoomAuth(httpx2.Auth):
