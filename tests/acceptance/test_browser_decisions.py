@@ -41,6 +41,18 @@ def test_a_double_tap_decides_one_task_and_its_card_stays_as_a_line(running, chr
         assert desk.card("Alpha").bounding_box()["height"] < 100
 
 
+def test_a_tap_on_a_slow_network_is_not_lost_to_a_page_whose_script_has_yet_to_load(desk):
+    task = desk.task("Alpha")
+    slow = {"offline": False, "latency": 300, "downloadThroughput": -1, "uploadThroughput": -1}
+    (devtools := desk.page.context.new_cdp_session(desk.page)).send("Network.enable")
+    devtools.send("Network.setCacheDisabled", {"cacheDisabled": True})
+    devtools.send("Network.emulateNetworkConditions", slow)
+    desk.page.goto(desk.machine.url, wait_until="commit")
+    desk.click("Approve")
+    desk.says("Approved")
+    assert desk.state(task) == "approved"
+
+
 def test_a_revised_task_keeps_its_place_and_is_refused_until_it_is_opened_on_purpose(desk):
     desk.shop()
     first, *others = [desk.task(f"Task {number:02}") for number in range(23)]
