@@ -15,7 +15,7 @@ from actors.rules.tasks.lifecycle import STEPS
 from bus.access.identity import Right
 from bus.contract.catalog import API, TOOLS
 from bus.contract.schema import LAST, input_schema, summary
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.text.secret_scan import PATTERNS
 
 NAMED_WORDS = 8  # a longer enumeration reads as text

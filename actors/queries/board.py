@@ -22,17 +22,9 @@ from bus.access.identity import SYSTEM, Right
 from bus.contract.checks import CheckStatus
 from bus.contract.plans import GetSteps, PlanSteps, StepInFull
 from bus.contract.results import UNTRUSTED
-from bus.contract.tasks import (
-    Board,
-    BoardTask,
-    GetBoard,
-    GetTaskInContext,
-    RelatedTask,
-    State,
-    TaskInContext,
-    TaskSpec,
-    TaskType,
-)
+from bus.contract.states import State
+from bus.contract.task_reads import Board, BoardTask, GetBoard, GetTaskInContext, TaskInContext
+from bus.contract.tasks import RelatedTask, TaskSpec, TaskType
 from bus.refusals import Refusal
 
 

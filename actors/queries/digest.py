@@ -19,7 +19,7 @@ from bus import limits
 from bus.contract.digest import Decided, Digest, Finished, FinishedWork, GetDigest, Landing, Stuck
 from bus.contract.inbox import Group, QueueItem, Waiting
 from bus.contract.results import UNTRUSTED
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.pointers import BROKEN, LEADERLESS, STALLED, Reason
 from bus.text.policy_words import counted
 from bus.wire import Json, stamp

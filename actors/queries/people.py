@@ -39,7 +39,7 @@ from bus.contract.circles import (
 )
 from bus.contract.directory import IdentityLine, IdentityList, ListIdentities, ListTenants, TenantLine, TenantList
 from bus.contract.machines import FindPingTarget, ListMachines, MachineLine, MachineList, PingTarget
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.refusals import Code, Refusal
 
 

@@ -10,7 +10,7 @@ from bus import limits
 from bus.access.identity import Right
 from bus.contract.people import PreviewRemoval, Removal
 from bus.contract.results import UNTRUSTED
-from bus.contract.tasks import State
+from bus.contract.states import State
 
 
 @answers(PreviewRemoval)

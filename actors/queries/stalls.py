@@ -16,7 +16,7 @@ from actors.store.statements import CLAIMS_RUN_OUT, LAST_WORDS_OF
 from bus import limits
 from bus.access.identity import Right
 from bus.contract.inbox import QueueDetails, Stall
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.pointers import STALLED
 
 UNTAKEN = "No checker takes its delivery. Run agent-room doctor on the checker's machine."

@@ -20,7 +20,7 @@ from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.circles import OpenAsk, OwnCircle, OwnStatus, Status
 from bus.contract.results import UNTRUSTED
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.pointers import Reason
 from bus.wire import stamp
 

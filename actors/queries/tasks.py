@@ -19,23 +19,21 @@ from bus.contract.checks import DeliveryInFull, GetDelivery
 from bus.contract.posts import LogMessage
 from bus.contract.results import UNTRUSTED
 from bus.contract.sharing import BEFORE_SHARING
-from bus.contract.tasks import (
-    OPEN_STATES,
+from bus.contract.states import OPEN_STATES, State
+from bus.contract.task_reads import (
     GetSpec,
     GetTask,
     GetTaskInContext,
     Holdup,
     ListTasks,
     SpecAtSeq,
-    State,
-    StepLine,
     TaskInFull,
     TaskLine,
     TaskList,
     TaskNote,
-    TaskSpec,
     TaskStep,
 )
+from bus.contract.tasks import StepLine, TaskSpec
 from bus.refusals import Code, Refusal
 from bus.wire import Json, stamp
 

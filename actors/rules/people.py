@@ -12,7 +12,7 @@ from actors.rules.model.turn import Turn, Void
 from bus.contract.circles import RolesHeld
 from bus.contract.people import CatchUp, Lead
 from bus.contract.results import Nothing
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
 

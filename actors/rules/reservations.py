@@ -12,7 +12,7 @@ from actors.rules.model.turn import Turn
 from bus import limits
 from bus.access.identity import Right
 from bus.contract.reservations import EndReservations, OwnReservation, OwnReservations, ReleasedGlobs, Reserve
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.refusals import Code, Refusal
 from bus.repos.globs import Matcher, wildcard_cost
 from bus.wire import stamp

@@ -20,7 +20,8 @@ from bus.contract.people import Lead
 from bus.contract.results import Nothing
 from bus.contract.rooms import CloseRoom, Departure, Enter, LapseMembers, Leave
 from bus.contract.sharing import Unshare
-from bus.contract.tasks import ReviewTask, State
+from bus.contract.states import State
+from bus.contract.tasks import ReviewTask
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal, unavailable
 

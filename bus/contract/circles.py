@@ -12,7 +12,7 @@ from bus.contract.fleet import Presence
 from bus.contract.references import Also, References
 from bus.contract.reservations import ReservationLine
 from bus.contract.results import Paged, Quoting, Telling, Time
-from bus.contract.tasks import TaskLine
+from bus.contract.task_reads import TaskLine
 
 ClaimSeconds = Annotated[int, Field(ge=60, le=7 * 24 * 3600)]
 QuotaFactor = Annotated[int, Field(ge=1, le=10)]

@@ -12,7 +12,7 @@ from bus import limits
 from bus.contract.base import CircleQuery, Request
 from bus.contract.fields import CircleRef, about
 from bus.contract.results import Nothing, Quoting, Time
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.contract.usage import Costs
 
 SPAN = re.compile(r"([0-9]{1,6}) ?(s|m|min|h|d|w)")

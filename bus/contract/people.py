@@ -11,7 +11,7 @@ from bus.contract.circles import RolesHeld
 from bus.contract.fields import CircleRef, Hash, Name, NewName, about
 from bus.contract.references import Also, References
 from bus.contract.results import Nothing, Time
-from bus.contract.tasks import TaskLine
+from bus.contract.task_reads import TaskLine
 
 
 class HumanInvite(TypedDict):

@@ -8,7 +8,8 @@ from bus.contract.base import CircleQuery, Command, R
 from bus.contract.checks import Delivery
 from bus.contract.fields import Cursor, Id, Seq, TaskRef, about
 from bus.contract.results import Nothing, Paged, Quoting
-from bus.contract.tasks import State, TaskSpec
+from bus.contract.states import State
+from bus.contract.tasks import TaskSpec
 
 
 class StepInFull(TypedDict):

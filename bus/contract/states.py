@@ -14,6 +14,9 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
+OPEN_STATES = frozenset(State) - {State.DONE, State.REJECTED, State.CANCELLED}
+
+
 class Stall(StrEnum):
     """Why work has stopped."""
 

@@ -6,7 +6,8 @@ from heapq import heappop, heappush
 from typing import Any
 
 from bus.contract.plans import StepInFull
-from bus.contract.tasks import BoardTask, State
+from bus.contract.states import State
+from bus.contract.task_reads import BoardTask
 from bus.wire import Json
 
 ROW_HEIGHT = 46  # the style sheet has the same

@@ -8,7 +8,8 @@ from bus.contract.circles import MemberLine
 from bus.contract.fleet import GetLoad, GetMap, LoadHistory, MappedMachine
 from bus.contract.inbox import Group, QueueItem
 from bus.contract.reservations import ListReservations, ReservationLine
-from bus.contract.tasks import OPEN_STATES, BoardTask, GetBoard
+from bus.contract.states import OPEN_STATES
+from bus.contract.task_reads import BoardTask, GetBoard
 from bus.wire import Json
 from dashboard.views.queue import opened, rows
 from dashboard.visit import Visit

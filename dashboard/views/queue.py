@@ -12,7 +12,8 @@ from bus.contract.inbox import QueueItem, Waiting
 from bus.contract.plans import GetSteps
 from bus.contract.posts import GetMessage
 from bus.contract.prompts import GetPrompt
-from bus.contract.tasks import GetTaskInContext, State, TaskInContext
+from bus.contract.states import State
+from bus.contract.task_reads import GetTaskInContext, TaskInContext
 from bus.pointers import ADOPTION, LEADERLESS, PROMPT, STALLED, Reason
 from bus.refusals import Code, Refusal
 from bus.waiting import UNSEATED, card_id

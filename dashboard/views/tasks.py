@@ -1,7 +1,8 @@
 """Tasks by state, the picture of their dependencies, and one task."""
 
 from bus.contract.posts import ReadChain
-from bus.contract.tasks import OPEN_STATES, GetBoard, ListTasks, State
+from bus.contract.states import OPEN_STATES, State
+from bus.contract.task_reads import GetBoard, ListTasks
 from bus.wire import Json
 from dashboard.views.dependencies import pictures
 from dashboard.views.queue import task_in_context

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from bus.contract.evidence import GetCheckpoint, GetProof, ListKeys, RotateKey
-from bus.contract.tasks import GetTask
+from bus.contract.task_reads import GetTask
 from ops.cli.api import signed_in
 from ops.cli.evidence import writing
 from ops.cli.options import AsJson, Circle, InCircle, TaskId

@@ -38,7 +38,7 @@ def saved_agents() -> list[str]:
 
 def tasks() -> list[tuple[str, str]]:
     """Without titles, since what others wrote must not reach a shell."""
-    from bus.contract.tasks import ListTasks
+    from bus.contract.task_reads import ListTasks
 
     return _quickly(lambda api: [(task["task"][:8], task["state"]) for task in api.every(ListTasks, "tasks")["tasks"]])
 

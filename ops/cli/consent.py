@@ -7,7 +7,8 @@ from typer import BadParameter
 
 from bus.contract.base import R
 from bus.contract.plans import GetSteps, StepInFull
-from bus.contract.tasks import SPEC_FIELDS, GetTask, TaskCommand, TaskInFull, TaskSpec
+from bus.contract.task_reads import GetTask, TaskInFull
+from bus.contract.tasks import SPEC_FIELDS, TaskCommand, TaskSpec
 from bus.refusals import Code, Refusal
 from bus.text.cleaning import clean
 from ops.cli.api import Api

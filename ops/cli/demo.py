@@ -22,7 +22,8 @@ from bus.contract.circles import AssignRole, CreateCircle, Members, Status
 from bus.contract.directory import CreateIdentity
 from bus.contract.inbox import Inbox
 from bus.contract.posts import GetMessage, Post
-from bus.contract.tasks import ApproveTask, ClaimTask, CompleteTask, CreateTask, GetTask, RejectTask, ReviewTask
+from bus.contract.task_reads import GetTask
+from bus.contract.tasks import ApproveTask, ClaimTask, CompleteTask, CreateTask, RejectTask, ReviewTask
 from bus.pointers import Pointer
 from bus.refusals import Code, Refusal
 from bus.wire import Json

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bus.contract.tasks import GetTask
+from bus.contract.task_reads import GetTask
 from ops.cli.api import signed_in
 from ops.cli.guard import require_terminal
 from ops.cli.options import AsJson, InCircle, TaskId

@@ -11,7 +11,8 @@ from rich.text import Text
 
 from bus import limits
 from bus.contract.checks import CheckStatus, DeliveryInFull, GetDelivery, Unlanded
-from bus.contract.tasks import GetTask, ListTasks, State, TaskInFull
+from bus.contract.states import State
+from bus.contract.task_reads import GetTask, ListTasks, TaskInFull
 from bus.refusals import Refusal
 from bus.text.policy_words import counted
 from bus.wire import Json

@@ -8,7 +8,7 @@ from typer import Argument, BadParameter, Context, Exit, Option, Typer
 from bus.contract.guardrails import EraseContent, Erasure, HeldContent, KnownCopy, ListQuarantine, ReleaseContent
 from bus.contract.posts import GetMessage
 from bus.contract.sharing import BEFORE_SHARING
-from bus.contract.tasks import GetTask
+from bus.contract.task_reads import GetTask
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson, InCircle
 from ops.cli.output import age, can_ask, command, confirm, line, local_time, quoted, say, show, warn

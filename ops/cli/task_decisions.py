@@ -7,16 +7,8 @@ from typer import Argument, BadParameter, Option
 
 from bus.contract.inbox import Waiting
 from bus.contract.plans import StepInFull
-from bus.contract.tasks import (
-    ApproveTask,
-    GetTask,
-    GetTaskInContext,
-    OkTask,
-    ReviewTask,
-    TaskInContext,
-    TaskInFull,
-    UpdateTask,
-)
+from bus.contract.task_reads import GetTask, GetTaskInContext, TaskInContext, TaskInFull
+from bus.contract.tasks import ApproveTask, OkTask, ReviewTask, UpdateTask
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
 from ops.cli import completion, consent

@@ -8,7 +8,9 @@ from rich.text import Text
 from typer import Argument, BadParameter, Option
 
 from bus import limits
-from bus.contract.tasks import CreateTask, GetTask, ListTasks, ProposedTask, State
+from bus.contract.states import State
+from bus.contract.task_reads import GetTask, ListTasks
+from bus.contract.tasks import CreateTask, ProposedTask
 from bus.text.policy_words import counted
 from bus.wire import Json
 from ops.cli.api import Api, signed_in

@@ -9,7 +9,8 @@ from bus.access.identity import SYSTEM
 from bus.contract.checks import CheckStatus, Concern, Delivery
 from bus.contract.plans import StepInFull
 from bus.contract.posts import ChainLine
-from bus.contract.tasks import Holdup, TaskInFull, TaskLine, TaskStanding
+from bus.contract.task_reads import Holdup, TaskInFull, TaskLine
+from bus.contract.tasks import TaskStanding
 from bus.text.policy_words import counted
 from ops.cli.output import line, local_time, quoted
 

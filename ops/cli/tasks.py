@@ -6,17 +6,15 @@ from typer import Argument, BadParameter, Option, Typer
 
 from bus.contract.checks import GetDelivery
 from bus.contract.posts import ReadChain
+from bus.contract.task_reads import GetTask, ListTasks, TaskLine
 from bus.contract.tasks import (
     CreateTask,
     DeclineDelegation,
-    GetTask,
-    ListTasks,
     ReassignTask,
     RejectTask,
     ReopenTask,
     TaskCommand,
     TaskFromAsk,
-    TaskLine,
     TaskStanding,
     UpdateTask,
 )

@@ -15,7 +15,7 @@ from actors.rules.model.evolve import evolve
 from actors.rules.model.state import Circle, Tension
 from actors.rules.tasks.duties import duties
 from bus.access.identity import Right
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.refusals import Tried
 from bus.wire import dumps, loads
 from tests.unit.scene import AGENTS, HUMANS, Scene

@@ -21,7 +21,7 @@ from actors.rules.model.state import (
 from bus import limits
 from bus.access.identity import SYSTEM
 from bus.contract.checks import CheckStatus
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.wire import Json
 
 NO_OFFERS: Json = {"offered_to": None, "offer_ends_at": None, "passed_by": ()}

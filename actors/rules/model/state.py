@@ -11,7 +11,8 @@ from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.checks import CheckStatus, Concern
 from bus.contract.circles import CircleSettings
-from bus.contract.tasks import OPEN_STATES, State, TaskType
+from bus.contract.states import OPEN_STATES, State
+from bus.contract.tasks import TaskType
 from bus.refusals import Code, Refusal, nearest
 
 

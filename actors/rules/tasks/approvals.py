@@ -9,7 +9,8 @@ from actors.rules.model.turn import Turn, Void
 from actors.rules.tasks.lifecycle import STEPS, Action, begin, require_own_agent
 from actors.rules.tasks.specs import assignable_to, standing
 from bus.access.identity import Right
-from bus.contract.tasks import ApproveTask, OkTask, ReassignTask, RejectTask, State, TaskStanding, TaskType
+from bus.contract.states import State
+from bus.contract.tasks import ApproveTask, OkTask, ReassignTask, RejectTask, TaskStanding, TaskType
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
 

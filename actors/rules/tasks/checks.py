@@ -20,7 +20,7 @@ from bus.contract.checks import (
     Sighted,
 )
 from bus.contract.results import Nothing
-from bus.contract.tasks import State
+from bus.contract.states import State
 from bus.refusals import Code, Refusal
 
 NOT_FOUND = "No checker found the commit {commit}. Push your branch, and make sure of the commit's hash."

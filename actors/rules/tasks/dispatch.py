@@ -12,7 +12,7 @@ from actors.rules.tasks.stalls import has_lost_its_agent
 from bus.access.identity import Right
 from bus.contract.fleet import Presence
 from bus.contract.plans import OfferTask, ReturnToPool
-from bus.contract.tasks import State
+from bus.contract.states import State
 
 Roster = Callable[[str, str], Condition]  # of an agent, in a circle
 Move = tuple[str, OfferTask | ReturnToPool]  # with its circle

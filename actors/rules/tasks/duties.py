@@ -11,7 +11,8 @@ from actors.rules.model.turn import Turn, Void
 from actors.rules.tasks.reviews import reviewers
 from bus import limits
 from bus.access.identity import Kind, Right
-from bus.contract.tasks import State, TaskType
+from bus.contract.states import State
+from bus.contract.tasks import TaskType
 from bus.pointers import Reason
 
 UNCLAIMED = (State.APPROVED, State.REWORK)

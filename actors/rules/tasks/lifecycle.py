@@ -9,7 +9,7 @@ from actors.rules.model.state import Task
 from actors.rules.model.turn import Turn
 from actors.rules.tasks.duties import may_take
 from bus.access.identity import Right
-from bus.contract.tasks import OPEN_STATES, State
+from bus.contract.states import OPEN_STATES, State
 from bus.refusals import Code, Refusal
 from bus.wire import stamp
 

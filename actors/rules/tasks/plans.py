@@ -9,7 +9,8 @@ from actors.rules.model.turn import Turn, Void
 from actors.rules.tasks.checks import leave_unchecked
 from actors.rules.tasks.specs import DEFAULT_CRITERION, headline, kept_fields, specify
 from bus import limits
-from bus.contract.tasks import CreateTask, State, Step
+from bus.contract.states import State
+from bus.contract.tasks import CreateTask, Step
 from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json
 

@@ -12,7 +12,8 @@ from actors.rules.tasks.specs import standing
 from bus import limits
 from bus.contract.plans import OfferTask, ReturnToPool
 from bus.contract.results import Nothing
-from bus.contract.tasks import State, TaskStanding, UpdateTask
+from bus.contract.states import State
+from bus.contract.tasks import TaskStanding, UpdateTask
 from bus.pointers import Reason
 
 

@@ -17,16 +17,8 @@ from actors.rules.tasks.specs import DEFAULT_CRITERION, NOT_COPIED, headline, sp
 from bus import limits
 from bus.access.identity import Right
 from bus.contract.results import UNTRUSTED
-from bus.contract.tasks import (
-    SPEC_FIELDS,
-    CreateTask,
-    ProposedTask,
-    RelatedTask,
-    ReopenTask,
-    State,
-    StepLine,
-    TaskFromAsk,
-)
+from bus.contract.states import State
+from bus.contract.tasks import SPEC_FIELDS, CreateTask, ProposedTask, RelatedTask, ReopenTask, StepLine, TaskFromAsk
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
 from bus.wire import Json

@@ -4,7 +4,8 @@ from actors.rules.model import sides
 from actors.rules.model.state import Circle, Task
 from bus.access.identity import Kind, Right
 from bus.contract.checks import CheckStatus
-from bus.contract.tasks import State, TaskType
+from bus.contract.states import State
+from bus.contract.tasks import TaskType
 
 
 def why_a_human(circle: Circle, task: Task) -> str | None:

@@ -12,7 +12,8 @@ from actors.rules.model.state import Circle, Member, Task, short_ids
 from actors.rules.model.turn import Turn
 from actors.rules.tasks.lifecycle import Action, begin
 from bus.access.identity import Kind, Right
-from bus.contract.tasks import SPEC_FIELDS, State, TaskStanding, UpdateTask
+from bus.contract.states import State
+from bus.contract.tasks import SPEC_FIELDS, TaskStanding, UpdateTask
 from bus.refusals import Code, Refusal
 from bus.wire import Json, stamp
 

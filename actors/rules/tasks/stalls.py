@@ -12,7 +12,7 @@ from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.fleet import Presence
 from bus.contract.inbox import Stall
-from bus.contract.tasks import State
+from bus.contract.states import State
 
 AT_WORK = (Presence.WORKING, Presence.WAITING)
 # How long a claim may stand still, by cause. A task that nobody has started may wait for `UNHEARD_S`.

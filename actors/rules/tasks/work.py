@@ -18,16 +18,8 @@ from bus import limits
 from bus.access.identity import Right
 from bus.contract.guardrails import Counted, ReleaseClaims
 from bus.contract.results import UNTRUSTED, Nothing
-from bus.contract.tasks import (
-    SPEC_FIELDS,
-    ClaimedTask,
-    ClaimTask,
-    CompleteTask,
-    ExpireClaims,
-    State,
-    TaskStanding,
-    UpdateTask,
-)
+from bus.contract.states import State
+from bus.contract.tasks import SPEC_FIELDS, ClaimedTask, ClaimTask, CompleteTask, ExpireClaims, TaskStanding, UpdateTask
 from bus.pointers import Reason
 from bus.refusals import Code, Refusal
 
