@@ -10,8 +10,8 @@ from typer import Exit, Typer
 from bus.refusals import listing
 from bus.wire import Json
 from ops.cli.guard import require_terminal
-from ops.cli.options import AsJson, Sure
-from ops.cli.output import command, line, quoted, require_sure, say, show, table
+from ops.cli.options import AsJson
+from ops.cli.output import can_ask, command, confirm, line, quoted, say, show, table
 from ops.client.checker.recipe import FILE
 from ops.client.checker.source import source_at
 from ops.client.doctor.examine import ping
@@ -28,7 +28,7 @@ FIRST_START = "At its first start, a client may ask you there to sign in or to t
 
 
 @app.command()
-def up(yes: Sure = False, _json: AsJson = False) -> None:
+def up(_json: AsJson = False) -> None:
     """Start the agents that are not running. It asks first, and again whenever .agent-room.toml has changed."""
     team = _team_here()
     with team.alone():
@@ -38,7 +38,7 @@ def up(yes: Sure = False, _json: AsJson = False) -> None:
         if all(states[name] == "no token here" for name in names):
             raise Problem(f"This machine has no token of {listing(names)}. Run: agent-room init")
         missing = [each for each in teammates if states[each.name] in ("ended", "not started")]
-        failed = _start(team, content, missing, yes=yes) if missing else {}
+        failed = _start(team, content, missing) if missing else {}
         states = team.states(names)
     rows: list[Json] = [{"agent": name, "state": state} for name, state in states.items()]
     started = [each.name for each in missing if each.name not in failed]
@@ -77,23 +77,30 @@ def down(_json: AsJson = False) -> None:
 
 def _team_here() -> Team:
     """In an agent's worktree too, it is the main checkout's."""
-    refuse_on_windows("A team, which runs in tmux,")
     refuse_on_windows("A team in tmux")
     return Team(Home.find(), source_at(Path.cwd()).checkout)
 
 
-def _start(team: Team, content: bytes, missing: list[Teammate], *, yes: bool) -> dict[str, str]:
+def _start(team: Team, content: bytes, missing: list[Teammate]) -> dict[str, str]:
     for each in missing:
         launchable()[each.client].check_launch(list(each.args))
     say(line(f"As {team.checkout / FILE} says, this starts, as you and with your environment:"))
     say(*(command(shlex.join(each.session_arguments)) for each in missing))
     if unseen := {each.name for each in missing} - team.agreed(content):
-        require_terminal()
-        require_sure("That file is new or has changed. Start these?", "Nothing was started", yes=yes)
+        _require_agreement()
         team.agree(content, unseen)
     for each in missing:  # one after another, since git takes locks
         worktree_for(team.home, each.name, team.checkout)
     return team.start(missing)
+
+
+def _require_agreement() -> None:
+    """No flag answers this: an agent can edit the file, and a script would agree to what nobody has read."""
+    require_terminal()
+    if not can_ask():
+        raise Problem("Nothing was started: that file is new or has changed. Run this in a terminal, and agree there.")
+    if not confirm("That file is new or has changed. Start these?"):
+        raise Problem("Nothing was started.")
 
 
 def _listens(home: Home, agent: str) -> bool:

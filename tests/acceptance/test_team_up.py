@@ -74,8 +74,8 @@ def test_a_team_starts_as_shown_is_brought_back_and_ends(running, tmux, tmp_path
         return running.json("team", *arguments, cwd=folder, **options)
 
     assert "Nothing was started" in team("up", code=1)["message"]
-    assert "is a human's" in team("up", "--yes", env={"AGENT_ROOM_SESSION": "1"}, code=1)["message"]
-    assert "only a human decides" in team("up", "--yes", env={"CLAUDECODE": "1"}, code=1)["message"]
+    assert "is a human's" in team("up", env={"AGENT_ROOM_SESSION": "1"}, code=1)["message"]
+    assert "only a human decides" in team("up", env={"CLAUDECODE": "1"}, code=1)["message"]
     assert not sessions(running)
     with chdir(folder), on_terminal(running, "team", "up") as terminal:
         terminal.expect("Start these?")
@@ -94,6 +94,7 @@ def test_a_team_starts_as_shown_is_brought_back_and_ends(running, tmux, tmp_path
     assert [each["state"] for each in team("status", code=1)["agents"]] == ["running", "ended"]
     file.write_text((agreed := file.read_text()).replace("a b;", "--other"))
     assert "Nothing was started" in team("up", code=1)["message"]
+    running.run("team", "up", "--yes", cwd=folder, code=2)
     file.write_text(agreed)
     back = team("up")
     assert back["started"] == ["wren"]
