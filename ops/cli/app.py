@@ -13,47 +13,59 @@ from typer.core import TyperCommand, TyperGroup
 
 from bus.access.tokens import TOKEN, Prefix
 from bus.refusals import Code, Refusal
-from ops.cli.summaries import first_sentence, summary_of
 from ops.common.problem import Denied, Problem, Unreachable
 
 CODES = {Unreachable: Code.UNAVAILABLE, Denied: Code.FORBIDDEN}
 
-# Where each is in this package. Only the one that runs is imported, so the program starts sooner.
+# By heading, with where each is in this package. Only the one that runs is imported, so the program starts sooner.
 COMMANDS: dict[str, dict[str, str]] = {
     "Every day": {
         "up": "server:up",
-        "open": "browser:open_",
+        "init": "init:init",
         "team": "team:app",
-        "session": "sessions:session",
+        "task": "tasks:app",
         "waiting": "waiting:waiting",
-        "digest": "digest:digest",
         "answer": "posts:answer",
         "allow": "prompts:allow",
         "deny": "prompts:deny",
-        "task": "tasks:app",
-        "post": "posts:post",
-        "chat": "chat:app",
+        "open": "browser:open_",
+        "digest": "digest:digest",
+    },
+    "Look around": {
+        "demo": "demo:demo",
         "status": "login:status",
+        "chat": "chat:app",
+        "doctor": "checks:doctor",
+        "ping": "checks:ping",
+    },
+    "Step in": {
+        "post": "posts:post",
         "stop": "brakes:stop",
         "resume": "brakes:resume",
+        "switches": "brakes:switches",
+        "moderate": "moderate:app",
     },
-    "Setting up": {
-        "demo": "demo:demo",
-        "init": "init:init",
-        "service": "service:app",
-        "circle": "circles:app",
-        "invite": "invites:invite",
-        "machine": "machines:app",
-        "repo": "repos:app",
-        "join": "machines:join",
-        "login": "login:login",
-        "install": "install:install",
-        "uninstall": "install:uninstall",
+    "Away from the desk": {
         "phone": "passkeys:phone",
         "passkey": "passkeys:app",
         "webhook": "webhook:webhook",
-        "doctor": "checks:doctor",
-        "ping": "checks:ping",
+    },
+    "People and machines": {
+        "invite": "invites:invite",
+        "machine": "machines:app",
+        "join": "machines:join",
+        "login": "login:login",
+        "identity": "identities:app",
+        "role": "roles:app",
+        "circle": "circles:app",
+        "tenant": "tenants:app",
+    },
+    "This machine": {
+        "session": "sessions:session",
+        "install": "install:install",
+        "uninstall": "install:uninstall",
+        "repo": "repos:app",
+        "service": "service:app",
     },
     "Shared work": {
         "artifact": "artifacts:app",
@@ -61,36 +73,42 @@ COMMANDS: dict[str, dict[str, str]] = {
         "govern": "governance:app",
         "share": "sharing:app",
     },
-    "Admins": {
-        "identity": "identities:app",
-        "role": "roles:app",
-        "tenant": "tenants:app",
-        "switches": "brakes:switches",
-        "moderate": "moderate:app",
-        "audit": "audit:audit",
-    },
     "Evidence": {
         "export": "evidence:export",
         "checkpoint": "checkpoints:checkpoint",
         "verify": "verify:verify",
         "key": "checkpoints:keys",
         "witness": "witness:witness",
+        "audit": "audit:audit",
     },
-    "Running a server": {
-        "serve": "server:serve",
+    "The server": {
         "backup": "backup:backup",
         "restore": "backup:restore",
+        "serve": "server:serve",
         "drill": "brakes:drill",
         "bench": "server:bench",
     },
-    "For agents and their clients": {
+    "Run by agents": {
         "call": "agents:call",
-        "daemon": "daemon:daemon",
-        "fleet-report": "fleet:fleet_report",
         "bridge": "install:bridge",
         "waker": "agents:waker",
         "hook": "sessions:hook",
+        "daemon": "daemon:daemon",
+        "fleet-report": "fleet:fleet_report",
     },
+}
+# `--help` explains these, and only names the others.
+EVERY_DAY = {
+    "up": "Run the room, until Ctrl-C.",
+    "init": "Set a repository up: two agents, and a checker that runs its tests.",
+    "team": "Start the repository's agents (team up), see them (status) or end them (down).",
+    "task": "Create, approve, review and land tasks.",
+    "waiting": "Show what waits for you, with the command for each item.",
+    "answer": "Answer an agent's question.",
+    "allow": "Show an agent's permission prompt, and allow it once.",
+    "deny": "Deny it.",
+    "open": "See what waits for you in a browser, and decide there.",
+    "digest": "Show what happened since you last looked, and what it cost.",
 }
 
 
@@ -113,16 +131,19 @@ def _unless_left_out(convert: Callable[[Any, Any], Any], ctx: Any, value: Any) -
 
 class _Group(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        _list_commands(
-            formatter, "Commands", {name: first_sentence(each.help or "") for name, each in self.commands.items()}
-        )
+        _write_list(formatter, "Commands", {name: _first_sentence(each.help) for name, each in self.commands.items()})
 
 
-def _list_commands(formatter: Any, heading: str, sentences: Mapping[str, str]) -> None:
-    """Each has the first sentence of its help, on one line. The default cuts that off at the terminal's width."""
+def _first_sentence(help_: str | None) -> str:
+    return " ".join((help_ or "").split()).partition(". ")[0].removesuffix(".") + "."
+
+
+def _write_list(formatter: Any, heading: str, rows: Mapping[str, str]) -> None:
+    """Each row is one whole line. The formatter's own lists are cut off at the terminal's width."""
+    width = max(map(len, rows))
     with formatter.section(heading):
-        for name, sentence in sentences.items():
-            formatter.write(f"  {name:<13} {sentence}\n")
+        for name, text in rows.items():
+            formatter.write(f"  {name:<{width}}  {text}\n")
 
 
 class _Root(TyperGroup):
@@ -134,8 +155,10 @@ class _Root(TyperGroup):
         return [name for commands in COMMANDS.values() for name in commands]
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for panel, commands in COMMANDS.items():
-            _list_commands(formatter, panel, {name: summary_of(target) for name, target in commands.items()})
+        others = {heading: ", ".join(commands) for heading, commands in COMMANDS.items()}
+        del others["Every day"]
+        _write_list(formatter, "Every day", EVERY_DAY)
+        _write_list(formatter, "When you want more (each has its own --help)", others)
 
     def invoke(self, ctx: Any) -> Any:
         try:

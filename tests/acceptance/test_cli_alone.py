@@ -10,9 +10,8 @@ from actors.rules.model.allowances import Quotas
 from bus.refusals import Code, Refusal
 from ops.cli import consent
 from ops.cli.api import send
-from ops.cli.app import COMMANDS, build
+from ops.cli.app import build
 from ops.cli.output import line, print_json, quoted, table
-from ops.cli.summaries import first_sentence, summary_of
 from ops.common.problem import Problem
 from ops.server.settings import Settings
 from tests.reference import DOCS
@@ -49,11 +48,6 @@ def test_waiting_loads_nothing_heavy(machine):
     assert not loaded & {"mcp", "pydantic", "httpx2", "asyncpg", "nats", "uvicorn", "cryptography", "websockets"}
 
 
-def test_the_list_of_commands_shows_the_start_of_each_ones_own_help():
-    listed = {name: summary_of(target) for commands in COMMANDS.values() for name, target in commands.items()}
-    assert listed == {name: first_sentence(command.help) for name, command in get_command(build()).commands.items()}
-
-
 def test_text_is_cleaned_again_before_it_is_printed(capsys):
     assert quoted(HOSTILE).plain == "    │ a\n    │ b"
     assert line(HOSTILE).plain == "a b"
@@ -83,10 +77,13 @@ def test_an_unconfirmed_write_is_repeated_once_with_its_key():
     assert sent == [{"body": "x"}, {"body": "x", "key": "k"}]
 
 
-def test_in_a_pipe_the_help_is_grouped_and_no_line_is_cut_off(machine):
+def test_the_help_explains_ten_commands_names_all_others_and_cuts_no_line_off(machine):
     listing = machine.run("--help").stdout
-    assert re.findall(r"^(\w.*):$", listing, re.MULTILINE)[1:3] == ["Every day", "Setting up"]
+    every_day = re.findall(r"^  (\S+)", listing.partition("Every day:\n")[2].partition("\n\n")[0], re.MULTILINE)
+    others = ", ".join(re.findall(r"^  [A-Z].*  (.*)", listing, re.MULTILINE)).split(", ")
+    assert len(every_day) == 10
+    assert sorted(every_day + others) == sorted(get_command(build()).commands)
     for text in (listing, machine.run("task", "--help").stdout):
         lines = re.findall(r"^  [a-z][a-z-]+  +[A-Z].*", text, re.MULTILINE)
-        assert len(lines) > 10
+        assert len(lines) >= 10
         assert [line for line in lines if line.endswith("...") or not line.endswith(".") or len(line) > 100] == []
