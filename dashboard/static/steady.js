@@ -1,7 +1,7 @@
 // Nothing moves under a finger. A change keeps what is being read in its place, and a control that has just appeared,
 // moved or changed takes no tap for a moment.
 
-export const CALM_MS = 650;
+const CALM_MS = 650;
 const CONTROLS = "form[data-op] button, [data-release]";
 const READ = "article, .entries > li, form[data-op]";
 const calmAt = new WeakMap(); // of a control: when it takes taps again

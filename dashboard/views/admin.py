@@ -44,10 +44,8 @@ async def settings(visit: Visit) -> Json:
 
 
 async def switches(visit: Visit) -> Json:
-    history, identities = (
-        await visit.ask(ListSwitches, history=True, **visit.wants("cursor")),
-        await _identities(visit),
-    )
+    history = await visit.ask(ListSwitches, history=True, **visit.wants("cursor"))
+    identities = await _identities(visit)
     return {"history": history, "agents": [each["name"] for each in identities if each["kind"] == "agent"]}
 
 

@@ -21,11 +21,9 @@ def _bars(days: list[DayCost]) -> list[Json]:
     highest = max((in_all(day["used"]) for day in days if day["used"]), default=0)
     bars = []
     for day in days if highest else ():
-        parts, top = [], 100.0
-        used = day["used"]
-        for name, count in (
-            (("output", used["output"]), ("input", used["input"]), ("cached", used["cached"])) if used else ()
-        ):
+        parts, top, used = [], 100.0, day["used"]
+        counts = {"output": used["output"], "input": used["input"], "cached": used["cached"]} if used else {}
+        for name, count in counts.items():
             height = 100 * count / highest
             parts.append({"name": name, "top": round(top := top - height, 2), "height": round(height, 2)})
         bars.append({**day, "weekday": f"{date.fromisoformat(day['day']):%a}", "parts": parts})

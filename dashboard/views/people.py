@@ -11,11 +11,10 @@ async def people(visit: Visit) -> Json:
     identities = await visit.every(ListIdentities, lambda page: page["identities"])
     machines = await visit.every(ListMachines, lambda page: page["machines"])
     me, name = visit.frame["me"]["name"], visit.wants("remove").get("remove")
+    is_known = name in {each["name"] for each in identities}
     return {
         "humans": sorted((each for each in identities if not each["human"]), key=lambda each: each["name"] != me),
         "agents": [each for each in identities if each["human"]],
         "machines": machines,
-        "removal": await visit.ask(PreviewRemoval, identity=name)
-        if name in {each["name"] for each in identities}
-        else None,
+        "removal": await visit.ask(PreviewRemoval, identity=name) if is_known else None,
     }

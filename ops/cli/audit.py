@@ -37,11 +37,8 @@ def audit(
     elif identity:
         raise BadParameter("The signed file has everyone's decisions. Leave --identity out.")
     else:
-        _export(
-            since or datetime.fromisoformat("2001-01-01"),
-            until or datetime.combine(datetime.now(UTC).astimezone(), time()),
-            output,
-        )
+        today = datetime.combine(datetime.now(UTC).astimezone(), time())
+        _export(since or datetime.fromisoformat("2001-01-01"), until or today, output)
 
 
 def _list(identity: str | None, count: int) -> None:

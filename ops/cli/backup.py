@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from bus.system import files
+from bus.text.policy_words import counted
 from bus.wire import Json
 from ops.cli.evidence import writing
 from ops.cli.options import AsJson
@@ -71,7 +72,7 @@ def restore(
         line("What was revoked since then is not known, so all humans are signed out and all agents stopped. Next:"),
         command("up", why="start the room; it signs you in"),
         command("resume server", why="choose from a list which agents come back"),
-        command("invite NAME", why="for each human, to paste on her machine"),
+        command("invite NAME", why="for each human, to paste on their machine"),
         command("identity rotate NAME@TENANT", why="for another tenant's admin"),
     )
 
@@ -107,7 +108,7 @@ def _summary(path: Path, manifest: "Manifest") -> Json:
 
 
 def _extent(saved: Json) -> str:
-    return f"{saved['entries']:,} entries of {saved['circles']:,} circle{'' if saved['circles'] == 1 else 's'}"
+    return f"{saved['entries']:,} entries of {counted(saved['circles'], 'circle')}"
 
 
 @contextmanager

@@ -56,11 +56,8 @@ def _with_zone(since: str) -> str:
 
 
 def _lines(found: Digest) -> Iterator[Text]:
-    start, left, now = (
-        f"{local_time(found['since'])[:16]} ({age(found['since'], found['until'])})",
-        found["left"],
-        found["until"],
-    )
+    left, now = found["left"], found["until"]
+    start = f"{local_time(found['since'])[:16]} ({age(found['since'], now)})"
     if words.is_quiet(found):
         yield line(f"Nothing to report since {start}.")
         yield command("digest --since 7d", "To look further back:")

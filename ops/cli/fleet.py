@@ -5,8 +5,10 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from bus.text.policy_words import counted
 from ops.cli.options import AsJson
 from ops.cli.output import line, print_json, say, show, warn
+from ops.client.sensor import reporting
 from ops.common.credentials import sensor_token
 from ops.common.home import Home
 from ops.common.preferences import preferences
@@ -19,8 +21,6 @@ def fleet_report(
     _json: AsJson = False,
 ) -> None:
     """Report this machine's agent sessions for the map. No path, process id, host name or prompt is sent."""
-    from ops.client.sensor import reporting  # every command loads this module, and only this one needs that
-
     if watch and only_print:
         raise BadParameter("Give --watch or --print, not both.")
     home = Home.find()
@@ -34,5 +34,4 @@ def fleet_report(
         reporting.watch(home, Event(), warn, with_load=not no_load)
         return
     report = reporting.report_once(home, with_load, warn)
-    count = len(report["sessions"])
-    show(report, line(f"Reported {count} session{'' if count == 1 else 's'}."))
+    show(report, line(f"Reported {counted(len(report['sessions']), 'session')}."))

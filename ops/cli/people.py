@@ -37,13 +37,13 @@ def set_(
 
 
 def remove(name: Identity, yes: Sure = False, _json: AsJson = False) -> None:
-    """Remove an agent, or a human with her agents and machines. Shows what it ends, and asks."""
+    """Remove an agent, or a human with their agents and machines. Shows what it ends, and asks."""
     with signed_in() as api:
         plan = api.call(PreviewRemoval, identity=name)
         say(*_plan_lines(plan), line())
         require_sure(f"Remove {plan['name']} for good?", "Nothing was removed", yes=yes)
         done = api.call(RemoveIdentity, identity=name, removal_hash=plan["removal_hash"])
-    for agent in [done["name"], *done["agents"]] if plan["kind"] == Kind.AGENT or done["agents"] else ():
+    for agent in [done["name"]] if plan["kind"] == Kind.AGENT else done["agents"]:
         discard_ended_token(Home.find(), agent)
     said = [line("Removed ", (done["name"], "bold"), ". The log keeps the name, and it can be used again.")]
     if done["circles_pending"]:

@@ -23,11 +23,8 @@ def witness(
 
     home = Home.find()
     if accept:
-        if not (
-            meant := [
-                each for each in kept(home) if accept.strip().lower() in (each.name, each.circle, "all") and each.alarm
-            ]
-        ):
+        name = accept.strip().lower()
+        if not (meant := [each for each in kept(home) if each.alarm and name in (each.name, each.circle, "all")]):
             raise Problem("No such circle has an alarm here. `agent-room witness` lists them.")
         say(*(line(f"The old checkpoint of {each.name} is in {rounds.start_over(home, each)}") for each in meant))
     try:
@@ -38,18 +35,12 @@ def witness(
     rows = [
         {"circle": each.name, "entries": each.size, "seen": age(each.seen_at), "alarm": each.alarm} for each in found
     ]
-    ways = [
-        way
-        for each in found
-        if each.alarm
-        for way in (
-            command(
-                f"verify {shell_word(each.name)} --checkpoint {shell_word(rounds.note_file(home, each.circle))}",
-                why="find the place",
-            ),
-            command(f"witness --accept {shell_word(each.name)}", why="if you know the cause"),
-        )
-    ]
+    ways = []
+    for each in found:
+        if each.alarm:
+            name, note = shell_word(each.name), shell_word(rounds.note_file(home, each.circle))
+            ways.append(command(f"verify {name} --checkpoint {note}", why="find the place"))
+            ways.append(command(f"witness --accept {name}", why="if you know the cause"))
     show({"circles": list(map(asdict, found))}, table(rows, "This machine keeps no checkpoint yet."), *ways)
     if ways:
         raise Exit(1)

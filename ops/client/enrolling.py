@@ -82,9 +82,8 @@ def left_behind(home: Home) -> list[str]:
     notices = []
     for session in live_sessions(home):
         with suppress(psutil.Error, Problem):
-            if (url := server_url(home, psutil.Process(session.pid).environ().get("AGENT_ROOM_URL", ""))) != server_url(
-                home
-            ):
+            url = server_url(home, psutil.Process(session.pid).environ().get("AGENT_ROOM_URL", ""))
+            if url != server_url(home):
                 notices.append(
                     f"The session of {session.identity} still calls {url}. Start it again without AGENT_ROOM_URL."
                 )
