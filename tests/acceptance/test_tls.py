@@ -41,7 +41,7 @@ def network(tmp_path_factory):
     """A room that was started as the README says, and a relay before it."""
     folder = tmp_path_factory.mktemp("network")
     with two_hosts() as (server, laptop), machine_on(server, folder) as room:
-        arguments = shlex.split(re.search(r"\[Add a machine\].*?ARGS='(.*?)'", README)[1])
+        arguments = shlex.split(re.search(r"\[Add a machine\].*?`agent-room up (.*?)`", README)[1])
         room.start_up(*arguments)
         room.run("circle", "create", "shop")
         server.relay(9741, 8741, folder / "relayed")
