@@ -49,12 +49,17 @@ def init(
     home, source = Home.find(), source_at(Path.cwd())
     checkers = {each.circle: each for each in saved_repos(home) if each.source.git_folder == source.git_folder}
     with signed_in() as api:
-        known = {each["name"] for each in api.every(ListIdentities, "identities")["identities"]}
+        circle = fold_name(circle or next(iter(checkers), None) or _name_for(source))
+        own = next((each for each in api.every(ListCircles, "circles")["circles"] if each["name"] == circle), None)
+        members = {each["name"] for each in api.every(Members, "members", circle=circle)["members"]} if own else set()
+        # Only an admin's list of identities has the agents of colleagues.
+        known = members | {each["name"] for each in api.every(ListIdentities, "identities")["identities"]}
         content = _write_file(source.checkout, [fold_name(each) for each in separated(agents) or []], known, check)
-        circle = _circle(api, fold_name(circle or next(iter(checkers), None) or _name_for(source)))
-        seated = _seat(api, home, circle, [each.name for each in roster(content)], known)
-        checker = checkers.get(circle)
-        if not checker and "checks" in table_of(content):
+        if not own:
+            _make_circle(api, circle)
+        seated = _seat(api, home, circle, [each.name for each in roster(content)], known, members)
+        checker, leads = checkers.get(circle), not own or "lead-link" in own["roles"]
+        if leads and not checker and "checks" in table_of(content):
             checker = enrol_checker(api, home, circle, source, Grants(os.environ.get("PATH", os.defpath)))
     source = checker.source if checker else source
     is_committed = _is_committed(source)
@@ -62,9 +67,9 @@ def init(
     show(
         result | {"file": str(source.checkout / FILE)},
         line("The circle ", (circle, "bold"), f" has {listing(seated) if seated else 'no agent of this machine'}."),
-        line(_about_checks(checker)),
+        *([line(_about_checks(checker))] if leads else []),
         *([] if is_committed else _how_to_commit(source)),
-        command("team up", "To start the agents:"),
+        command("team up", "To start them:") if seated else command("init --agents NAME,NAME", "To add your own:"),
     )
     if checker:
         _start_checking(home, checker)
@@ -112,18 +117,15 @@ def _name_for(source: Source) -> str:
     return "-".join(words)[:32].rstrip("-") or "project"
 
 
-def _circle(api: Api, name: str) -> str:
-    if any(each["name"] == name for each in api.every(ListCircles, "circles")["circles"]):
-        return name
+def _make_circle(api: Api, name: str) -> None:
     try:
-        return api.call(CreateCircle, name=name)["circle"]
+        api.call(CreateCircle, name=name)
     except Refusal as refusal:
         raise Refusal(refusal.code, f"{refusal.message} You can name another circle with --circle.") from None
 
 
-def _seat(api: Api, home: Home, circle: str, names: list[str], known: set[str]) -> list[str]:
+def _seat(api: Api, home: Home, circle: str, names: list[str], known: set[str], members: set[str]) -> list[str]:
     """Returns the agents that this machine can run."""
-    members = {each["name"] for each in api.every(Members, "members", circle=circle)["members"]}
     seated = []
     for name in names:
         file = token_file(home, name)
@@ -131,7 +133,7 @@ def _seat(api: Api, home: Home, circle: str, names: list[str], known: set[str]) 
             with receiving(api, file, CreateIdentity, name=name):
                 pass
         if not file.exists():
-            warn(f"{name} exists, and its token is not here, so this machine will not start it. See --agents.")
+            warn(f"{name} exists, and its token is not here, so this machine will not start it.")
             continue
         if name not in members:
             api.call(AssignRole, circle=circle, identity=name)

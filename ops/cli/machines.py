@@ -142,7 +142,7 @@ def _show_joined(home: Home, url: str, joined: MachineTokens, accepted: list[Tex
     names, machine = list(joined["tokens"]), (joined["machine"], "bold")
     if "login" in joined:
         said = [line("Signed in as ", (joined["human"], "bold"), ". This machine is yours, as ", machine, ".")]
-        said += [] if saved_identities(home) else [command("identity create NAME", why="make an agent of your own")]
+        said += [] if saved_identities(home) else [command("init --agents NAME,NAME", why="in a checkout: your agents")]
         said += [command("open", why="the dashboard: who waits for you")]
     else:
         said = [line("Joined as ", machine, f", a machine of {joined['human']}. The tokens are in {home.tokens}")]

@@ -36,7 +36,8 @@ def up(_json: AsJson = False) -> None:
             raise Problem(f"{team.checkout / FILE} lists no agent. Run: agent-room init")
         states = team.states(names := [each.name for each in teammates])
         if all(states[name] == "no token here" for name in names):
-            raise Problem(f"This machine has no token of {listing(names)}. Run: agent-room init")
+            way = "If they are another machine's, add --agents NAME,NAME for this one's own."
+            raise Problem(f"This machine has no token of {listing(names)}. Run `agent-room init`. {way}")
         missing = [each for each in teammates if states[each.name] in ("ended", "not started")]
         failed = _start(team, content, missing) if missing else {}
         states = team.states(names)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import tempfile
 from contextlib import chdir
@@ -62,6 +63,19 @@ def test_init_asks_only_for_what_it_cannot_see_and_a_repeat_changes_nothing(runn
     assert [each["checker"] for each in running.json("repo", "list", "-c", "my-blog")["checkers"]] == [again["checker"]]
     assert "already names its checks" in running.run("init", "--check", "true", cwd=folder, code=1).stderr
     assert (folder / ".agent-room.toml").read_text() == written
+
+
+def test_a_colleague_who_is_no_admin_adds_her_own_agents_to_the_teams_file(running, machine, tmp_path):
+    folder = repository(tmp_path / "wiki", {"Makefile": "test:\n\ttrue\n"})
+    running.run("init", "--agents", "editor", cwd=folder)
+    machine.run(*shlex.split(running.json("invite", "mara", "--circle", "wiki")["command"])[1:])
+
+    assert "--agents" in machine.run("team", "up", cwd=folder, code=1).stderr
+    assert "init --agents" in machine.run("init", cwd=folder).stdout
+    hers = machine.json("init", "--agents", "finch", cwd=folder)
+    assert (hers["circle"], hers["agents"], hers["checker"]) == ("wiki", ["finch"], None)
+    states = {each["agent"]: each["state"] for each in machine.json("team", "status", cwd=folder, code=1)["agents"]}
+    assert states == {"editor": "no token here", "finch": "not started"}
 
 
 def test_a_team_starts_as_shown_is_brought_back_and_ends(running, tmux, tmp_path):
