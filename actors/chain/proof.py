@@ -56,12 +56,10 @@ def _require_related(first: Json, related: list[Json]) -> None:
     """A plan's proof is followed by those of all its steps, and a step's by its plan's."""
     spec = first["steps"][0]
     for each in related:
-        if each["circle"] != first["circle"] or not (
-            each["steps"][0].get("plan") == first["task"] or each["task"] == spec.get("plan")
-        ):
-            raise Broken(
-                each["steps"][0]["seq"], "the file holds the proof of a task that has nothing to do with the first"
-            )
+        its_spec = each["steps"][0]
+        belongs = its_spec.get("plan") == first["task"] or each["task"] == spec.get("plan")
+        if each["circle"] != first["circle"] or not belongs:
+            raise Broken(its_spec["seq"], "the file holds the proof of a task that has nothing to do with the first")
     listed = {step["task"] for step in (spec["content"] or {}).get("steps", ())}
     if related and not listed <= {each["task"] for each in related}:
         raise Broken(spec["seq"], "the proof of one of this plan's steps is missing")
@@ -137,7 +135,7 @@ def _time(since_1970_s: int) -> str:
 
 
 def _out_of_place(entry: Json, task: str, who: Json, earlier: dict[str, Json]) -> str | None:
-    kind, data, delivery = entry["kind"], entry["data"], earlier.get(kinds.TaskSubmitted.kind)
+    kind, data = entry["kind"], entry["data"]
     if kind not in PROVEN_KINDS or data["task"] != task:
         return "the entry is no step of this task"
     if (kind in SPEC_KINDS) == ("spec" in earlier):
@@ -148,20 +146,16 @@ def _out_of_place(entry: Json, task: str, who: Json, earlier: dict[str, Json]) -
         return "nothing shows that a human did this"
     if kind == kinds.TaskSubmitted.kind and kinds.TaskApproved.kind not in earlier:
         return "no approval comes before this delivery"
-    if kind == kinds.TaskDone.kind and not (delivery and delivery["seq"] == data["submission"]):
+    return _unfit_sign_off(entry, who, earlier) if kind == kinds.TaskDone.kind else None
+
+
+def _unfit_sign_off(entry: Json, who: Json, earlier: dict[str, Json]) -> str | None:
+    delivery = earlier.get(kinds.TaskSubmitted.kind)
+    if not delivery or delivery["seq"] != entry["data"]["submission"]:
         return "the delivery that this signs off is missing"
-    if (
-        kind == kinds.TaskDone.kind
-        and delivery
-        and entry["actor"] in (delivery["actor"], *delivery["data"].get("workers", ()))
-    ):
+    if entry["actor"] in (delivery["actor"], *delivery["data"].get("workers", ())):
         return "whoever delivered also signed off"
-    if (
-        kind == kinds.TaskDone.kind
-        and delivery
-        and who["kind"] != Kind.HUMAN
-        and not _may_an_agent(entry["actor"], delivery, earlier)
-    ):
+    if who["kind"] != Kind.HUMAN and not _may_an_agent(entry["actor"], delivery, earlier):
         return "an agent signed off a delivery that needed a human"
     return None
 

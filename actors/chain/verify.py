@@ -80,11 +80,8 @@ def read_header(lines: Iterable[str]) -> tuple[Json, Iterator[str]]:
 
 
 def verify_entries(header: Json, lines: Iterable[str], trust: Trust) -> Verified:
-    promised, signed, kept = (
-        Verified(header["circle"], header["size"], header["head"]),
-        trust.checkpoint_in(header),
-        trust.kept,
-    )
+    promised = Verified(header["circle"], header["size"], header["head"])
+    signed, kept = trust.checkpoint_in(header), trust.kept
     if kept and not kept.is_of(promised.circle):
         raise Broken(0, "the checkpoint that you kept is of another circle")
     chain, tree = Chain(promised.circle), Tree()
@@ -135,7 +132,8 @@ class Chain:
         self.circle = circle
         self.size = size
         self.head = head
-        self._missing, self._quarantined = SeqSet(), SeqSet()  # content that is not there: with no reason yet, or that
+        self._missing = SeqSet()  # content that is not there, with no reason so far
+        self._quarantined = SeqSet()  # content that is not there because it was held
         self.withheld = 0
         self._awaits_sharing: int | None = None  # the first withheld seq that no `circle.shared` has followed yet
 

@@ -15,8 +15,8 @@ from actors.store.checkers import load_crews
 from actors.store.statements import CLAIMS_RUN_OUT, LAST_WORDS_OF
 from bus import limits
 from bus.access.identity import Right
-from bus.contract.inbox import QueueDetails, Stall
-from bus.contract.states import State
+from bus.contract.inbox import QueueDetails
+from bus.contract.states import Stall, State
 from bus.pointers import STALLED
 
 UNTAKEN = "No checker takes its delivery. Run agent-room doctor on the checker's machine."

@@ -24,9 +24,8 @@ from bus.wire import stamp
 @rule(Govern)
 def govern(turn: Turn, cmd: Govern) -> TensionNow:
     turn.require(Right.GOVERN)
-    return {"tension": raise_tension, "propose": propose, "object": object_, "withdraw": withdraw}[cmd.action](
-        turn, cmd
-    )
+    rules = {"tension": raise_tension, "propose": propose, "object": object_, "withdraw": withdraw}
+    return rules[cmd.action](turn, cmd)
 
 
 def raise_tension(turn: Turn, cmd: Govern) -> TensionNow:

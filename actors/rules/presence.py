@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from bus import limits
 from bus.contract.fleet import Presence, SessionState
-from bus.contract.inbox import Stall
+from bus.contract.states import Stall
 
 SILENT = timedelta(seconds=limits.SILENT_S)
 # If an agent has several sessions, the one that comes first here speaks for it.

@@ -82,14 +82,12 @@ def unassign_role(turn: Turn, cmd: UnassignRole) -> RolesHeld:
     for role in held:
         if cmd.role in (None, role.name):
             unassign(turn, member, role)
-    if LEAD_LINK in member.roles and turn.caller.tenant not in map(
-        turn.circle.tenant_of, turn.circle.holding(LEAD_LINK)
-    ):
+    leading_tenants = map(turn.circle.tenant_of, turn.circle.holding(LEAD_LINK))
+    if LEAD_LINK in member.roles and turn.caller.tenant not in leading_tenants:
         raise Refusal(Code.CONFLICT, "A circle always has a Lead Link. Give the role to another human first.")
     result = roles_held(turn, member)
-    if not result["roles"] and (
-        hers := [each.name for each in turn.circle.members.values() if each.human == member.id]
-    ):
+    hers = [each.name for each in turn.circle.members.values() if each.human == member.id]
+    if hers and not result["roles"]:
         result["notice"] = f"The agents of {member.name} are still members: {listing(sorted(hers))}."
     return result
 

@@ -10,8 +10,7 @@ from bus import limits
 from bus.contract.base import CircleQuery, Query, Request
 from bus.contract.fields import CLEANED, SEPARATED, CircleRef, Cursor, Key, Limit, Seq, about, word
 from bus.contract.results import Paged, Quoting, Time
-from bus.contract.states import Stall as Stall
-from bus.contract.states import State
+from bus.contract.states import Stall, State
 from bus.pointers import Notice, Pointer
 from bus.prompts import PromptKind
 

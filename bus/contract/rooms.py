@@ -29,10 +29,11 @@ class Access(StrEnum):
 def no_such_room() -> Refusal:
     """The one answer for a repo that does not exist, and for one that the caller may not join."""
     message = (
-        "There is no room that you can join for this repo. It takes a GitHub token that can read the repo, or push"
+        "There is no room that you can join for this repo. "
+        "It takes a GitHub token that can read the repo, or push to it if it is public. "
+        "The daemon sends yours if the config has `[chat] enabled = true`."
     )
-    sent = "The daemon sends yours if the config has `[chat] enabled = true`."
-    return Refusal(Code.NOT_FOUND, f"{message} to it if it is public. {sent}")
+    return Refusal(Code.NOT_FOUND, message)
 
 
 def _repo(typed: str) -> str:

@@ -9,8 +9,7 @@ from actors.rules.presence import Condition
 from actors.rules.tasks.dispatch import dispatch
 from actors.rules.tasks.duties import claimable, duties
 from bus.contract.fleet import Presence
-from bus.contract.inbox import Stall
-from bus.contract.states import State
+from bus.contract.states import Stall, State
 from tests.unit.scene import Scene
 from tests.unit.test_invariants import history
 

@@ -7,7 +7,8 @@ from typing import Self
 from urllib.parse import quote
 
 from bus import limits
-from bus.contract.inbox import Group, QueueItem, Stall
+from bus.contract.inbox import Group, QueueItem
+from bus.contract.states import Stall
 from bus.pointers import BROKEN, LEADERLESS, OFFER, PROMPT
 from bus.waiting import NEEDS, card_id
 

@@ -15,9 +15,8 @@ def similar(spec: Json, tasks: Iterable[Task], words: Mapping[int, Json]) -> lis
     scored = [
         (max(map(_overlap, mine, _features(words[task.spec_seq]))), task) for task in tasks if task.spec_seq in words
     ]
-    return [task for score, task in sorted(scored, key=lambda pair: -pair[0]) if score >= THRESHOLD][
-        : limits.SIMILAR_TASKS
-    ]
+    best = sorted(scored, key=lambda pair: -pair[0])[: limits.SIMILAR_TASKS]
+    return [task for score, task in best if score >= THRESHOLD]
 
 
 def read_alike(one: str, other: str) -> bool:

@@ -21,23 +21,23 @@ SECOND_APPROVAL = "A human of the other tenant must approve the same spec and as
 def approve(turn: Turn, cmd: ApproveTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.APPROVE, cmd.spec_hash)
     assignee = _assignee(turn, task, cmd.assign)
-    steps = {step.id: _assignee_of_step(turn, step) for step in turn.circle.steps_of(task) if step.open}
-    whose = assignee and assignee.id
+    whose, steps = assignee.id if assignee else None, [step for step in turn.circle.steps_of(task) if step.open]
+    for step in steps:
+        _require_approvable(turn, step)
     seconded = turn.circle.endorsing_tenant(task) not in (None, turn.caller.tenant) and task.endorsed_for == whose
-    fact = kinds.TaskEndorsed if len(sides.reading(turn.circle, task)) > 1 and not seconded else kinds.TaskApproved
-    signed = _confirm(turn, "approve", task, assignee.id if assignee else None)
-    turn.record(
-        fact(task=task.id, spec_hash=task.spec_hash, assignee=assignee.id if assignee else None), noted(cmd.note)
-    )
-    for id_, agent in steps.items() if fact is kinds.TaskApproved else ():
-        approved = kinds.TaskApproved(
-            task=id_, spec_hash=turn.circle.tasks[id_].spec_hash, assignee=agent, plan=task.id
-        )
-        turn.record(approved, noted(cmd.note))
+    only_endorses = len(sides.reading(turn.circle, task)) > 1 and not seconded
+    signed, note = _confirm(turn, "approve", task, whose), noted(cmd.note)
+    if only_endorses:
+        turn.record(kinds.TaskEndorsed(task=task.id, spec_hash=task.spec_hash, assignee=whose), note)
+    else:
+        turn.record(kinds.TaskApproved(task=task.id, spec_hash=task.spec_hash, assignee=whose), note)
+        for step in steps:
+            approved = kinds.TaskApproved(task=step.id, spec_hash=step.spec_hash, assignee=step.worker, plan=task.id)
+            turn.record(approved, note)
     if (cmd.ok or signed) and task.type is TaskType.WORK and task.ok_hash != task.spec_hash:
         _give_ok(turn, task)
     result = standing(turn, task.id) | {"assignee": assignee.name} if assignee else standing(turn, task.id)
-    return result | {"notice": SECOND_APPROVAL} if fact is kinds.TaskEndorsed else result
+    return result | {"notice": SECOND_APPROVAL} if only_endorses else result
 
 
 @rule(OkTask)
@@ -100,9 +100,8 @@ def _hand_over(turn: Turn, task: Task, cmd: ReassignTask) -> TaskStanding:
 
 def _confirm(turn: Turn, act: str, task: Task, assignee: str | None) -> bool:
     """Only work needs a passkey, as only work needs the terminal ok."""
-    return task.type is TaskType.WORK and turn.confirm(
-        act, task=task.id, spec_hash=task.spec_hash, assignee=assignee or ""
-    )
+    about = {"task": task.id, "spec_hash": task.spec_hash, "assignee": assignee or ""}
+    return task.type is TaskType.WORK and turn.confirm(act, **about)
 
 
 def _give_ok(turn: Turn, task: Task) -> None:
@@ -118,7 +117,8 @@ def _assignee(turn: Turn, task: Task, named: str | None) -> Member | None:
     """None for a plan, and for the pool."""
     if named and task.is_plan:
         raise Refusal(Code.INVALID, "A plan has no assignee. Revise a step's `suggested` instead.")
-    if not (named or (meant := task.endorsed_for or task.worker)):
+    meant = task.endorsed_for or task.worker
+    if not (named or meant):
         return None
     if not named and meant not in turn.circle.members:
         raise Refusal(Code.INVALID, "The first suggested agent has left the circle. Name an assignee.")
@@ -127,9 +127,7 @@ def _assignee(turn: Turn, task: Task, named: str | None) -> Member | None:
     return assignee
 
 
-def _assignee_of_step(turn: Turn, step: Task) -> str | None:
+def _require_approvable(turn: Turn, step: Task) -> None:
     if step.spec_seq not in turn.lookup.words or (step.worker and not turn.circle.may(step.worker, Right.CLAIM)):
-        raise Refusal(
-            Code.INVALID, f"Step {step.id[:8]} was erased, or its agent can no longer claim. Revise it first."
-        )
-    return step.worker
+        message = f"Step {step.id[:8]} was erased, or its agent can no longer claim. Revise it first."
+        raise Refusal(Code.INVALID, message)
