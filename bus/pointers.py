@@ -23,6 +23,7 @@ class Reason(StrEnum):
     RELEASED = "released"
     EXPIRED = "expired"
     REASSIGNED = "reassigned"
+    DONE = "done"
     REJECTED = "rejected"
     CANCELLED = "cancelled"
     LEFT = "left"

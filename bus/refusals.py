@@ -59,6 +59,10 @@ class Refusal(Exception):
         return cls(**data | {"code": Code(data["code"])})
 
 
+class Unrecorded(Refusal):
+    """A usual step of the work, and no mishap, so the chain does not record it."""
+
+
 def internal() -> Refusal:
     return Refusal(Code.INTERNAL, "The server hit a bug and did nothing. Tell its operator; the log has the place.")
 

@@ -11,7 +11,6 @@ from actors.rules.guards.records import record_refusal
 from actors.rules.guards.rewind import rewound
 from actors.rules.model.allowances import DEFAULT_QUOTAS, Quotas
 from actors.rules.model.brakes import Brakes
-from actors.rules.model.keychain import NeedsPasskey
 from actors.rules.model.lookup import Addressed, Lookup
 from actors.rules.model.meters import CIRCLE, UNUSED, Meter, millis
 from actors.rules.model.receipts import Order, Receipt, Receipts
@@ -21,7 +20,7 @@ from actors.rules.telling import told
 from bus.contract.people import Lead
 from bus.contract.rooms import Enter
 from bus.contract.sharing import Share, Unshare
-from bus.refusals import Code, Refusal, internal, unavailable
+from bus.refusals import Code, Refusal, Unrecorded, internal, unavailable
 
 FROM_OUTSIDE = (Enter, Lead, Share, Unshare)  # no door offers these: a service has checked the caller
 
@@ -117,7 +116,7 @@ class Batch:
 
     def _record(self, order: Order, refusal: Refusal) -> None:
         """It uses a new turn, so whatever the refused turn had decided is dropped."""
-        if order.principal and order.principal.id in self.circle.members and not isinstance(refusal, NeedsPasskey):
+        if order.principal and order.principal.id in self.circle.members and not isinstance(refusal, Unrecorded):
             record_refusal(turn := self._turn(order), order.command, refusal.code)
             if isinstance(refusal, loops.Looping):
                 loops.flag(turn, refusal.agents)

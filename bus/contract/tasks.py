@@ -65,9 +65,11 @@ class Step(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _leaves_out_what_is_empty(cls, given: object) -> object:
+    def _has_its_own_fields_unless_empty(cls, given: object) -> object:
         if not isinstance(given, dict):
             return given
+        if given.keys() - cls.model_fields.keys():  # the usual advice, to leave it out, would lose a `depends_on`
+            raise ValueError(f"A step takes only {', '.join(cls.model_fields)}. `after` names the steps it waits for")
         optional = ("after", "suggested", "reviewer")
         return {name: value for name, value in given.items() if name not in optional or value not in (None, "", [])}
 

@@ -37,6 +37,7 @@ async def test_a_plan_is_made_whole_or_not_at_all(team):
     for steps, code, why in (
         ([step("api", "ui"), step("ui", "api"), step("docs")], "invalid", "cycle: (api -> ui -> api|ui -> api -> ui)"),
         ([step("api"), step("ui", "apo")], "invalid", "Step ui comes after apo.*api"),
+        ([step("api"), step("ui", depends_on=["api"])], "invalid", "`after` names the steps"),
         ([step("api"), step("API")], "invalid", "Two steps are named api"),
         ([step("api"), step("ui", suggested=["nobody"])], "not_found", "Step ui: "),
         ([step("api"), step("ui", criteria=[f"Use {TOKEN}"])], "secret_found", "steps"),

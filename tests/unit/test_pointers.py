@@ -122,11 +122,18 @@ def test_the_pointer_follows_a_task_from_ask_to_sign_off(scene):
         ("submitted", "lena", "accept", {}),
         ("submitted", "lena", "cancel", {"bob": ["cancelled"]}),
         ("rework", "lena", "reassign", {"eve": ["assigned"]}),
+        ("rework", "lena", "cancel", {"ada": ["cancelled"]}),
     ],
 )
 def test_an_action_voids_old_pointers_and_tells_those_concerned(scene, state, by, action, pointers):
     scene.act(getattr(scene, by), action, scene.task(state))
     assert scene.pointers() == pointers
+
+
+@pytest.mark.parametrize(("action", "reason"), [("accept", "done"), ("cancel", "cancelled")])
+def test_an_asker_who_does_not_review_is_told_how_its_task_ended(scene, action, reason):
+    scene.act(scene.lena, action, scene.task("submitted", reviewer="lena"))
+    assert scene.pointers()["ada"] == [reason]
 
 
 def test_expiry_tells_assignee_and_requester(scene):

@@ -131,3 +131,14 @@ def test_the_third_rejection_cancels_the_task(scene):
         states.append(scene.act(scene.ada, "return", task)["state"])
     assert states == ["rework", "rework", "cancelled"]
     assert scene.pointers() == {"lena": ["cancelled"], "bob": ["cancelled"]}
+
+
+def test_a_refused_claim_and_a_release_say_what_to_do_next(scene):
+    task = scene.task("claimed")
+    after = scene.task("approved", depends_on=[task])
+    with refused("wrong_state", "You hold it"):
+        scene.act(scene.bob, "claim", task)
+    assert "still assigned to you" in scene.act(scene.bob, "release", task)["notice"]
+    scene.act(scene.lena, "cancel", task)
+    with refused("blocked", "never be done"):
+        scene.act(scene.bob, "claim", after)

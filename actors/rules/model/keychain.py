@@ -7,14 +7,14 @@ from datetime import datetime
 from bus import limits
 from bus.access.identity import Assertion
 from bus.contract.passkeys import KnownCredential, PasskeyChallenge
-from bus.refusals import Code, Refusal
+from bus.refusals import Code, Refusal, Unrecorded
 from bus.signing.passkeys import Signature, Statement, challenge_of, encoded, new_nonce
 
 SKEW_S = 60  # another host made the nonce
 
 
-class NeedsPasskey(Refusal):
-    """The first half of a decision. It is no mishap, so it is not recorded."""
+class NeedsPasskey(Unrecorded):
+    """The first half of a decision."""
 
     def __init__(self, challenge: PasskeyChallenge) -> None:
         where = " or ".join(dict.fromkeys(each["origin"] for each in challenge["credentials"]))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from actors.rules.model.state import Circle, Task
 from actors.rules.presence import Condition
-from actors.rules.tasks.duties import claimable, may_take
+from actors.rules.tasks.duties import claimable, may_take, waits_for_its_assignee
 from actors.rules.tasks.pool import rank, rank_across_circles
 from actors.rules.tasks.stalls import has_lost_its_agent
 from bus.access.identity import Right
@@ -20,21 +20,20 @@ Move = tuple[str, OfferTask | ReturnToPool]  # with its circle
 
 def dispatch(circles: list[Circle], roster: Roster, busy: set[str], now: datetime) -> Iterator[Move]:
     """`busy` has the agents that hold a claim, in any circle. No agent gets two offers."""
-    tasks = list(heapq.merge(*map(_pool_of, circles), key=lambda each: rank_across_circles(each[1])))
-    taken = busy | {task.offered_to for _, task in tasks if task.offered_to}
-    for circle, task in tasks:
+    pooled = [(circle, task) for circle in circles for task in circle.open_tasks() if task.pooled]
+    for circle, task in pooled:
         seen = {"task": task.id, "as_of": task.last_seq}
-        if task.assignee in circle.members and has_lost_its_agent(
-            circle, task, roster(task.assignee or "", circle.id), now
-        ):
+        holder = circle.members.get(task.assignee or "")
+        if holder and has_lost_its_agent(circle, task, roster(holder.id, circle.id), now):
             yield circle.id, ReturnToPool.model_validate(seen)
-        elif task.offered_to:
-            if not _stands(circle, task, roster, busy, now):
-                lapsed = task.held_for(now) is None and task.offered_to not in busy
-                yield circle.id, OfferTask.model_validate(seen | {"lapsed": lapsed})
-        elif task.in_pool and claimable(circle, task) and (agent := _best_for(circle, task, roster, taken)):
+        elif task.offered_to and not _stands(circle, task, roster, busy, now):
+            lapsed = task.held_for(now) is None and task.offered_to not in busy
+            yield circle.id, OfferTask.model_validate(seen | {"lapsed": lapsed})
+    taken = busy | {task.offered_to for _, task in pooled if task.offered_to}
+    for circle, task in heapq.merge(*map(_to_offer, circles), key=lambda each: rank_across_circles(each[1])):
+        if agent := _best_for(circle, task, roster, taken):
             taken.add(agent)
-            yield circle.id, OfferTask.model_validate(seen | {"to": agent})
+            yield circle.id, OfferTask(task=task.id, as_of=task.last_seq, to=agent)
 
 
 def is_under_way(circle: Circle) -> bool:
@@ -43,8 +42,9 @@ def is_under_way(circle: Circle) -> bool:
     return any(task.pooled and (task.offered_to or task.state in held) for task in circle.open_tasks())
 
 
-def _pool_of(circle: Circle) -> list[tuple[Circle, Task]]:
-    return [(circle, task) for task in sorted(circle.open_tasks(), key=rank) if task.pooled]
+def _to_offer(circle: Circle) -> list[tuple[Circle, Task]]:
+    ready = (task for task in circle.open_tasks() if task.in_pool and not task.offered_to and claimable(circle, task))
+    return [(circle, task) for task in sorted(ready, key=rank)]
 
 
 def _stands(circle: Circle, task: Task, roster: Roster, busy: set[str], now: datetime) -> bool:
@@ -55,7 +55,7 @@ def _stands(circle: Circle, task: Task, roster: Roster, busy: set[str], now: dat
 
 def _best_for(circle: Circle, task: Task, roster: Roster, taken: set[str]) -> str | None:
     """Whoever did a predecessor knows the code. One that dropped it comes late, and so does its reviewer-to-be."""
-    asked = {other.assignee for other in circle.open_tasks() if other.assignee and claimable(circle, other)}
+    asked = {other.assignee for other in circle.open_tasks() if waits_for_its_assignee(circle, other)}
     free = [
         agent
         for agent in set(circle.agents_who_may(Right.CLAIM)) - taken - asked - {*task.passed_by}

@@ -41,6 +41,11 @@ def claimable(circle: Circle, task: Task) -> bool:
     )
 
 
+def waits_for_its_assignee(circle: Circle, task: Task) -> bool:
+    """To be claimed. One that its assignee has asked to pass on waits for a human instead."""
+    return task.assignee is not None and not task.delegate and claimable(circle, task)
+
+
 def lost_predecessors(circle: Circle, task: Task) -> list[Task]:
     return [predecessor for predecessor in circle.unfinished(task.depends_on) if not predecessor.open]
 

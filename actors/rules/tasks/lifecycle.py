@@ -112,11 +112,11 @@ LEADING_SIDES = {
 SPONSORED = (Action.APPROVE, Action.OK, Action.REJECT, Action.REASSIGN, Action.RELEASE)
 
 NEXT = {
-    State.PROPOSED: "A human must approve it first; its assignee gets a pointer then.",
-    State.APPROVED: "Its assignee must claim it next.",
+    State.PROPOSED: "A human must approve it first. An agent is woken then.",
+    State.APPROVED: "Nobody holds it, so it must be claimed first.",
     State.CLAIMED: "Its assignee holds it, and must complete or release it.",
     State.SUBMITTED: "It waits for its review.",
-    State.REWORK: "Its assignee must claim it again.",
+    State.REWORK: "It was sent back, so its assignee must claim it again.",
 }
 
 
@@ -131,20 +131,30 @@ def begin(turn: Turn, ref: str, action: Action, spec_hash: str | None = None) ->
     if spec_hash not in (None, task.spec_hash):
         raise Refusal(Code.STALE_SPEC, "The spec is not the one that you saw. Look at the task again, then decide.")
     if task.state not in step.sources:
-        hint = NEXT.get(task.state, "It is closed; propose a new task if there is more to do.")
-        raise Refusal(Code.WRONG_STATE, f"Cannot {action} a task in state {task.state}. {hint}")
+        raise Refusal(Code.WRONG_STATE, f"Cannot {action} a task in state {task.state}. {_what_next(turn, task)}")
     _require_fit_for_plans(turn, task, action)
+    if action is Action.CLAIM and task.in_pool and turn.actor == task.named_reviewer:
+        raise Refusal(Code.FORBIDDEN, "You are to review this task. Claim with no `task` to get another.")
+    acts_as = {party for party, right in step.by.items() if _is(turn, task, party, action) and turn.can(right)}
     if as_sponsor:
         _require_sponsoring(turn, turn.circle.sponsor_for(task))
-    elif not any(_is(turn, task, party, action) and turn.can(right) for party, right in step.by.items()):
+    elif not acts_as:
         raise Refusal(Code.FORBIDDEN, f"Only this task's {' or the '.join(step.by)} can {action} it. Post to them.")
-    if not any(_is(turn, task, party, action) and turn.can(step.by[party]) for party in step.by.keys() - LEAD.keys()):
+    if acts_as <= {Party.LEAD_LINK}:
         require_leading_side(turn, task, action)
     if action in (Action.RENEW, Action.COMPLETE) and task.expires_at and task.expired(turn.now):
         raise Refusal(Code.WRONG_STATE, f"Your claim ran out at {stamp(task.expires_at)}. Claim the task again.")
     if action in (Action.APPROVE, Action.OK, Action.CLAIM) and task.spec_seq not in turn.lookup.words:
         raise Refusal(Code.WRONG_STATE, "This task's spec was erased. It must be revised in full, or cancelled.")
     return task
+
+
+def _what_next(turn: Turn, task: Task) -> str:
+    if task.state is State.CLAIMED and task.assignee == turn.actor:
+        return "You hold it. Get the task for its spec and notes, and go on."
+    if task.state is State.APPROVED and task.is_plan:
+        return "This is a plan. It goes to review when its steps have ended."
+    return NEXT.get(task.state, "It is closed; propose a new task if there is more to do.")
 
 
 def _require_fit_for_plans(turn: Turn, task: Task, action: Action) -> None:
@@ -169,9 +179,8 @@ def _require_sponsoring(turn: Turn, sponsor: str | None) -> None:
 def _only_sponsors(turn: Turn) -> bool:
     """Whether the caller may approve for her own agents, but not for all."""
     member = turn.circle.members.get(turn.actor)
-    return bool(member and SPONSOR in member.roles and Right.APPROVE in turn.caller.ceiling) and not turn.can(
-        Right.APPROVE
-    )
+    sponsors = member is not None and SPONSOR in member.roles and Right.APPROVE in turn.caller.ceiling
+    return sponsors and not turn.can(Right.APPROVE)
 
 
 def require_leading_side(turn: Turn, task: Task, action: Action) -> None:

@@ -7,10 +7,12 @@ from actors.chain.words import Spec
 from actors.rules.model.state import Circle, Task
 from actors.rules.model.turn import Turn, Void
 from actors.rules.tasks.checks import leave_unchecked
+from actors.rules.tasks.reviews import unaware_asker
 from actors.rules.tasks.specs import DEFAULT_CRITERION, headline, kept_fields, specify
 from bus import limits
 from bus.contract.states import State
 from bus.contract.tasks import CreateTask, Step
+from bus.pointers import Reason
 from bus.refusals import Code, Refusal, nearest
 from bus.wire import Json
 
@@ -66,17 +68,19 @@ def next_name(plan: Task) -> str:
 def add_rework(turn: Turn, plan: Task, reason: str) -> None:
     """A plan that is sent back gets a step with the reason. Like any step that is added, it needs an approval."""
     last = _leaves(turn.circle, plan)
+    workers = [turn.circle.members[each.assignee].name for each in last if each.assignee in turn.circle.members]
     fields: Json = {
         "type": plan.type,
         "title": headline(reason),
         "requirement": reason,
         "criteria": [DEFAULT_CRITERION],
+        "suggested": workers[:1] if turn.circle.sharing else [],  # a shared circle has no pool
+        "depends_on": [],
+        "reviewer": None,
+        "plan": plan.id,
+        "name": next_name(plan),
     }
-    workers = [turn.circle.members[each.assignee].name for each in last if each.assignee in turn.circle.members]
-    fields |= {"suggested": workers[:1] if turn.circle.sharing else [], "depends_on": [], "reviewer": None}
-    spec, data = specify(
-        turn, turn.new_id(), fields | {"plan": plan.id, "name": next_name(plan)}, [each.id for each in last]
-    )
+    spec, data = specify(turn, turn.new_id(), fields, after=[each.id for each in last])
     turn.record(kinds.TaskProposed(**data, requester=plan.requester, plan=plan.id, priority=plan.priority), spec)
 
 
@@ -92,6 +96,7 @@ def follow_steps(turn: Turn, before: Circle) -> None:
         if not any(step.open or step.state is State.DONE for step in steps):
             turn.record(kinds.TaskCancelled(task=plan.id))
             turn.void(Void(task=plan.id))
+            turn.point([unaware_asker(turn.circle, plan)], Reason.CANCELLED, plan.id)
         elif plan.state is State.PROPOSED:
             _bridge_gaps(turn, plan)
             _cover(turn, plan)
@@ -136,10 +141,9 @@ def _submit(turn: Turn, plan: Task) -> None:
     merged = {"commits": commits or None, "workers": workers, "checked": circle.checks(plan) or None}
     with turn.as_the_system():
         turn.record(kinds.TaskSubmitted.model_validate({"task": plan.id, "spec_hash": plan.spec_hash} | merged))
-        if turn.circle.tasks[plan.id].check and len({step.check.repo_id for step in done if step.check} - {None}) > 1:
-            leave_unchecked(
-                turn, turn.circle.tasks[plan.id], "Its steps are in several repositories, so no merge was checked."
-            )
+        submitted, repos = turn.circle.tasks[plan.id], {step.check.repo_id for step in done if step.check} - {None}
+        if submitted.check and len(repos) > 1:
+            leave_unchecked(turn, submitted, "Its steps are in several repositories, so no merge was checked.")
 
 
 def _leaves(circle: Circle, plan: Task) -> list[Task]:

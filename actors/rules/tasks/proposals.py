@@ -35,12 +35,13 @@ def propose(turn: Turn, cmd: CreateTask, follows: str | None = None) -> Proposed
     if len(open_tasks) + len(cmd.steps or ()) >= limits.OPEN_TASKS:
         raise Refusal(Code.BLOCKED, f"A circle may have {limits.OPEN_TASKS} open tasks. Finish or cancel some first.")
     id_, fields = turn.new_id(), cmd.model_dump(include=set(SPEC_FIELDS))
-    about: Json = {"requester": turn.actor, "priority": None if cmd.priority == limits.PRIORITY else cmd.priority}
+    plan = _extensible(turn, cmd.plan) if cmd.plan else None
+    priority = plan.priority if plan and cmd.priority == limits.PRIORITY else cmd.priority
+    about: Json = {"requester": turn.actor, "priority": None if priority == limits.PRIORITY else priority}
     if cmd.from_ask is not None:
         about["requester"] = _ask_without_task(turn, cmd.from_ask)[0].actor
         turn.void(Void(seq=cmd.from_ask, reason=Reason.ASK))
-    if cmd.plan:
-        plan = _extensible(turn, cmd.plan)
+    if plan:
         about |= {"requester": plan.requester, "plan": plan.id}
         fields |= {"plan": plan.id, "name": plans.next_name(plan), "type": plan.type}
     if steps := plans.write_steps(turn, cmd, id_):
@@ -103,11 +104,7 @@ def reopen(turn: Turn, cmd: ReopenTask) -> ProposedTask:
     sides.require_readable(turn.circle, turn.actor, task.spec_seq, "This task")
     if task.state is not State.DONE:
         raise Refusal(Code.WRONG_STATE, f"Only a done task can be reopened, and this one is {task.state}.")
-    again = (
-        [turn.circle.members[task.assignee].name]
-        if task.assignee and turn.circle.may(task.assignee, Right.CLAIM)
-        else None
-    )
+    again = [turn.circle.members[id_].name for id_ in turn.circle.agents_who_may(Right.CLAIM) if id_ == task.assignee]
     follow_up = {
         "type": task.type,
         "title": headline(cmd.reason),

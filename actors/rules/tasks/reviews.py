@@ -1,4 +1,4 @@
-"""Who signs a delivery off."""
+"""Who signs a delivery off, and who has to hear of that."""
 
 from actors.rules.model import sides
 from actors.rules.model.state import Circle, Task
@@ -13,7 +13,8 @@ def why_a_human(circle: Circle, task: Task) -> str | None:
     steps = circle.steps_of(task)
     if any(step.state is State.DONE and step.reviewer is None for step in steps):
         return "only a machine signed off one of its steps"
-    if any(step.state is not State.DONE and step.spec_hash in task.covers for step in steps):
+    # A step that was struck out before the approval ended before the plan's last spec was written.
+    if any(step.state is not State.DONE and step.last_seq > task.spec_seq for step in steps):
         return "one of its steps was not done"
     if task.type is not TaskType.WORK or not (task.check or circle.checkers):
         return None
@@ -37,3 +38,14 @@ def reviewers(circle: Circle, task: Task) -> list[str]:
     if can_review(circle, task, meant) and (circle.members[meant].kind is Kind.HUMAN or not why_a_human(circle, task)):
         return [meant]
     return sides.humans(circle, Right.APPROVE, sides.requesting(circle, task))
+
+
+def unaware_asker(circle: Circle, task: Task) -> str | None:
+    """The agent whose ask became this task, and that must be told of its end, or it would sleep on.
+
+    None if it did the work itself, or has just been woken for the review.
+    """
+    asker = circle.members.get(task.requester) if task.from_ask else None
+    if asker is None or asker.kind is not Kind.AGENT or asker.id == task.assignee:
+        return None
+    return None if task.state is State.SUBMITTED and asker.id in reviewers(circle, task) else asker.id

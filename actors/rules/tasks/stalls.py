@@ -6,13 +6,12 @@ from typing import NamedTuple
 from actors.rules.model import sides
 from actors.rules.model.state import Circle, Task
 from actors.rules.presence import Condition
-from actors.rules.tasks.duties import claimable, may_take
+from actors.rules.tasks.duties import may_take, waits_for_its_assignee
 from actors.rules.tasks.reviews import reviewers
 from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.fleet import Presence
-from bus.contract.inbox import Stall
-from bus.contract.states import State
+from bus.contract.states import Stall, State
 
 AT_WORK = (Presence.WORKING, Presence.WAITING)
 # How long a claim may stand still, by cause. A task that nobody has started may wait for `UNHEARD_S`.
@@ -35,8 +34,8 @@ def whose_move(circle: Circle, task: Task) -> str | None:
     """The agent that the task waits for. One that has asked to pass it on waits for a human."""
     if task.state is State.SUBMITTED:
         return next((id_ for id_ in reviewers(circle, task) if circle.members[id_].kind is Kind.AGENT), None)
-    held = task.state is State.CLAIMED and circle.may(task.assignee, Right.CLAIM)
-    return task.assignee if (held or claimable(circle, task)) and not task.delegate else None
+    held = task.state is State.CLAIMED and circle.may(task.assignee, Right.CLAIM) and not task.delegate
+    return task.assignee if held or waits_for_its_assignee(circle, task) else None
 
 
 def can_mend(circle: Circle, task: Task, human: str) -> bool:

@@ -9,10 +9,11 @@ from actors.rules.model import blanks, sides
 from actors.rules.model.registry import rule
 from actors.rules.model.state import Task, short_ids
 from actors.rules.model.turn import Turn, Void
-from actors.rules.tasks.delegation import delegate, hand_on
-from actors.rules.tasks.duties import lacks_ok
+from actors.rules.tasks.delegation import delegate
+from actors.rules.tasks.duties import lacks_ok, lost_predecessors
 from actors.rules.tasks.lifecycle import Action, begin
 from actors.rules.tasks.pool import prioritize, ready_for
+from actors.rules.tasks.reviews import unaware_asker
 from actors.rules.tasks.specs import revise, standing
 from bus import limits
 from bus.access.identity import Right
@@ -21,31 +22,21 @@ from bus.contract.results import UNTRUSTED, Nothing
 from bus.contract.states import State
 from bus.contract.tasks import SPEC_FIELDS, ClaimedTask, ClaimTask, CompleteTask, ExpireClaims, TaskStanding, UpdateTask
 from bus.pointers import Reason
-from bus.refusals import Code, Refusal
+from bus.refusals import Code, Refusal, Unrecorded
 
 AT_WORK = (State.CLAIMED, State.SUBMITTED)
 DELIVER_A_COMMIT = (
     "A checker tests the `commit` that you deliver. Push your branch first, if the repository has a remote."
 )
+STILL_YOURS = "It is still assigned to you. If you cannot do it, delegate it, or post an ask to `human`."
 
 
 @rule(ClaimTask)
 def claim(turn: Turn, cmd: ClaimTask) -> ClaimedTask:
     expire_claims(turn, ExpireClaims())  # the timers may be a few seconds behind
     circle, task = turn.circle, begin(turn, cmd.task or _best(turn), Action.CLAIM)
-    if task.in_pool and task.held_for(turn.now) not in (None, turn.actor):
-        raise Refusal(
-            Code.BLOCKED, "This task is on offer to another agent. Claim with no `task` to get one that is not."
-        )
-    if task.in_pool and task.drops >= limits.POOL_DROPS:
-        raise Refusal(Code.BLOCKED, "This task was dropped twice, so a human decides who gets it.")
-    if waiting_on := circle.unfinished(task.depends_on):
-        raise Refusal(Code.BLOCKED, f"Waits for {short_ids(waiting_on)}. You get a pointer when they are done.")
-    if lacks_ok(circle, task):
-        raise Refusal(Code.BLOCKED, "Waits for the human's terminal ok. You get a pointer when it is given.")
-    held = [other for other in circle.open_tasks() if other.state is State.CLAIMED and other.assignee == turn.actor]
-    if len(held) >= limits.OPEN_CLAIMS:
-        raise Refusal(Code.BLOCKED, f"You already hold {short_ids(held)}. Complete or release one first.")
+    if why := _why_not_now(turn, task):
+        raise Refusal(Code.BLOCKED, why)
     turn.record(kinds.TaskClaimed(task=task.id, spec_hash=task.spec_hash, claim_s=circle.policy.claim_s))
     quoted = {"spec": blanks.quote(task.spec_seq), "note": blanks.quote(task.note_seq, "note")}
     result = cast(ClaimedTask, {**standing(turn, task.id), **quoted, "trust": UNTRUSTED})
@@ -63,18 +54,35 @@ def _best(turn: Turn) -> str:
     for task in ready_for(turn.circle, turn.actor, turn.now):
         if task.spec_seq in turn.lookup.words:
             return task.id
-    raise Refusal(Code.NOT_FOUND, "No task is ready for you. End your turn: you are woken when one is.")
+    held = _held(turn)
+    then = f"Go on with {short_ids(held)}, which you hold." if held else "End your turn: you are woken when one is."
+    raise Unrecorded(Code.NOT_FOUND, f"No task is ready for you. {then}")
+
+
+def _why_not_now(turn: Turn, task: Task) -> str | None:
+    circle, woken = turn.circle, "A free agent gets an offer" if task.in_pool else "You get a pointer"
+    if task.in_pool and task.held_for(turn.now) not in (None, turn.actor):
+        return "This task is on offer to another agent. Claim with no `task` to get one that is not."
+    if task.in_pool and task.drops >= limits.POOL_DROPS:
+        return "This task was dropped twice, so a human decides who gets it."
+    if lost := lost_predecessors(circle, task):
+        return f"Waits for {short_ids(lost)}, which will never be done. A human decides how it goes on."
+    if waiting_on := circle.unfinished(task.depends_on):
+        return f"Waits for {short_ids(waiting_on)}. {woken} when they are done."
+    if lacks_ok(circle, task):
+        return f"Waits for the human's terminal ok. {woken} when it is given."
+    if len(held := _held(turn)) >= limits.OPEN_CLAIMS:
+        return f"You already hold {short_ids(held)}. Complete or release one first."
+    return None
+
+
+def _held(turn: Turn) -> list[Task]:
+    return [task for task in turn.circle.open_tasks() if task.state is State.CLAIMED and task.assignee == turn.actor]
 
 
 @rule(UpdateTask)
 def update(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     rules = {"revise": revise, "renew": renew, "note": note, "release": release, "delegate": delegate, "cancel": cancel}
-    if (
-        cmd.action == "delegate"
-        and (task := turn.circle.task(cmd.task)).state is State.SUBMITTED
-        and turn.actor != task.assignee
-    ):
-        return hand_on(turn, cmd)
     if cmd.priority is not None:
         result = prioritize(turn, cmd, cmd.priority)
         if not cmd.arguments().keys() & set(SPEC_FIELDS):
@@ -98,7 +106,8 @@ def release(turn: Turn, cmd: UpdateTask) -> TaskStanding:
     task = begin(turn, cmd.task, Action.RELEASE, cmd.spec_hash)
     turn.record(kinds.TaskReleased(task=task.id), noted(cmd.reason))
     turn.point(_counting_on(task), Reason.RELEASED, task.id)
-    return standing(turn, task.id)
+    still_mine = turn.circle.tasks[task.id].assignee == turn.actor
+    return standing(turn, task.id) | {"notice": STILL_YOURS} if still_mine else standing(turn, task.id)
 
 
 def _counting_on(task: Task) -> list[str | None]:
@@ -151,10 +160,8 @@ def cancel(turn: Turn, cmd: UpdateTask) -> TaskStanding:
 def call_off(turn: Turn, task: Task, reason: str | None) -> None:
     for step in [step for step in turn.circle.steps_of(task) if step.open]:
         _end(turn, step, reason if step.state in AT_WORK else None, [])
-    # An asker who has seen no delivery would otherwise sleep on, waiting for one.
-    asker = task.requester if task.from_ask and not task.submission and task.requester != task.assignee else None
     leads = sides.humans(turn.circle, Right.APPROVE, sides.reading(turn.circle, task))
-    _end(turn, task, reason, [*leads, asker])
+    _end(turn, task, reason, [*leads, unaware_asker(turn.circle, task)])
 
 
 def _end(turn: Turn, task: Task, reason: str | None, told: list[str | None]) -> None:

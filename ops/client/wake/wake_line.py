@@ -20,6 +20,7 @@ NOUNS = {
     Reason.EXPIRED: ("expired claim", "expired claims"),
     Reason.RELEASED: ("released task", "released tasks"),
     Reason.REASSIGNED: ("reassigned task", "reassigned tasks"),
+    Reason.DONE: ("done task", "done tasks"),
     Reason.REJECTED: ("rejected task", "rejected tasks"),
     Reason.CANCELLED: ("cancelled task", "cancelled tasks"),
     Reason.STRANDED: ("stranded task", "stranded tasks"),
