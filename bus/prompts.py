@@ -15,6 +15,16 @@ class PromptKind(StrEnum):
     PLAN = "plan"
 
 
+WANTS = {
+    PromptKind.COMMAND: "wants to run a command",
+    PromptKind.EDIT: "wants to edit a file",
+    PromptKind.TOOL: "wants to use a tool",
+    PromptKind.QUESTION: "asks you",
+    PromptKind.PLAN: "wants its plan approved",
+}
+NOT_WHOLE = "This prompt was masked or cut, or a yes would permit more than it shows."
+
+
 class Verdict(StrEnum):
     ALLOW = "allow"
     DENY = "deny"
@@ -35,7 +45,7 @@ class Question(TypedDict):
 
 
 class Shown(TypedDict):
-    """`text` holds all that a yes would permit. If something in it was masked or cut, `whole` is false."""
+    """With `whole`, `text` holds all that a yes would permit. Without it, the room can only deny the prompt."""
 
     kind: PromptKind
     tool: str
@@ -55,6 +65,11 @@ class Ruling(TypedDict):
     verdict: Verdict
     reason: str | None
     answers: list[str]
+
+
+def texts_of(questions: list[Question]) -> list[str]:
+    choices = (text for each in questions for one in each["options"] for text in (one["label"], one["description"]))
+    return [*(each["question"] for each in questions), *choices]
 
 
 def prompt_hash(id_: str, shown: Shown) -> str:

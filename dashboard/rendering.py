@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bus import digest_words, limits
 from bus.contract.catalog import API
+from bus.prompts import NOT_WHOLE, WANTS
 from bus.text import policy_words
 from bus.waiting import NEEDS
 from bus.wire import Json, dumps
@@ -29,6 +30,8 @@ _TEMPLATES.globals.update(
     limits=limits,
     digest_words=digest_words,
     NEEDS=NEEDS,
+    NOT_WHOLE=NOT_WHOLE,
+    WANTS=WANTS,
     go_on=policy_words.go_on,
     counted=policy_words.counted,
     proposal_in_words=policy_words.proposal_in_words,

@@ -6,7 +6,7 @@ from actors.rules.model.turn import Turn
 from bus.access.identity import Principal, Right
 from bus.contract.prompts import AllowPrompt, AnswerPrompt, DecidePrompt, DenyPrompt, RecordRuling, Ruled
 from bus.contract.results import Nothing
-from bus.prompts import PromptKind, Ruling, Shown, Verdict
+from bus.prompts import NOT_WHOLE, PromptKind, Ruling, Shown, Verdict
 from bus.refusals import Code, Refusal
 from bus.wire import Json
 
@@ -41,8 +41,7 @@ def _seen_whole(prompt: Json, seen_hash: str) -> Shown:
     if seen_hash != prompt["hash"]:
         raise Refusal(Code.STALE_SPEC, "This is not the prompt that you saw. Look at it again, then decide.")
     if not shown["whole"]:
-        why = "Part of this prompt was masked or cut, so you have not seen all of it."
-        raise Refusal(Code.FORBIDDEN, f"{why} {IN_ITS_DIALOG} From here you can only deny it.")
+        raise Refusal(Code.FORBIDDEN, f"{NOT_WHOLE} {IN_ITS_DIALOG} From here you can only deny it.")
     return shown
 
 

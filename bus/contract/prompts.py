@@ -10,15 +10,14 @@ from bus.contract.base import Command, Query, R, Request
 from bus.contract.fields import LISTED, Hash, Id, Name, Note, Seq, TaskRef, about
 from bus.contract.fleet import REPO
 from bus.contract.results import Nothing, Quoting, Time
-from bus.prompts import PromptKind, Ruling, Shown, Verdict
+from bus.prompts import PromptKind, Ruling, Shown, Verdict, texts_of
 from bus.signing.passkeys import Signature
 from bus.text.cleaning import hides_nothing
 
 
 def _fit_to_show(shown: Shown) -> Shown:
     questions = shown["questions"]
-    asked = [each["question"] for each in questions]
-    asked += [text for each in questions for one in each["options"] for text in (one["label"], one["description"])]
+    asked = texts_of(questions)
     if max(len(shown["text"]), sum(map(len, asked))) > limits.PROMPT_CHARS or len(asked) > limits.PROMPT_PARTS:
         raise ValueError(f"A prompt has at most {limits.PROMPT_CHARS} characters")
     if max(map(len, (shown["tool"], shown["folder"], shown["nonce"]))) > limits.NOTE_CHARS:

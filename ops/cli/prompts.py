@@ -6,7 +6,7 @@ from rich.text import Text
 from typer import Argument, BadParameter, Option
 
 from bus.contract.prompts import AllowPrompt, AnswerPrompt, DenyPrompt, GetPrompt, PromptInFull
-from bus.prompts import PromptKind, Question, Shown, prompt_hash
+from bus.prompts import NOT_WHOLE, WANTS, Question, Shown, prompt_hash
 from bus.refusals import Code, Refusal
 from bus.text.cleaning import hides_nothing
 from ops.cli.api import signed_in
@@ -15,13 +15,6 @@ from ops.cli.output import ask, can_ask, confirm, line, quoted, say, show
 from ops.common.problem import Problem
 
 PromptId = Annotated[str, Argument(metavar="ID", help="Or its first 8 characters, as `waiting` shows them.")]
-WANTS = {
-    PromptKind.COMMAND: "wants to run a command",
-    PromptKind.EDIT: "wants to edit a file",
-    PromptKind.TOOL: "wants to use a tool",
-    PromptKind.QUESTION: "asks you",
-    PromptKind.PLAN: "wants its plan approved",
-}
 SCREEN_LINES = 20
 
 
@@ -76,8 +69,8 @@ def _present(prompt: PromptInFull, expected: str | None) -> tuple[Shown, str]:
     if expected and expected.strip().lower() != digest:
         raise Refusal(Code.STALE_SPEC, "Nothing was done: this is not the prompt that has that hash. Read it again.")
     if not shown["whole"]:
-        way = f"Allow it in its own dialog, on {prompt['machine']}, or run: agent-room deny {prompt['prompt'][:8]}"
-        raise Refusal(Code.FORBIDDEN, f"Part of this prompt was masked or cut, so you have not seen all of it. {way}")
+        way = f"Answer it in its own dialog, on {prompt['machine']}, or run: agent-room deny {prompt['prompt'][:8]}"
+        raise Refusal(Code.FORBIDDEN, f"{NOT_WHOLE} {way}")
     return shown, digest
 
 

@@ -138,6 +138,17 @@ def test_a_question_is_answered_and_a_tool_and_a_permission_are_allowed(desk, sh
     assert json.loads(granted)["permissions"]["network"] == {"enabled": True}
 
 
+def test_a_permission_that_codex_puts_as_a_question_can_only_be_denied(desk, shop, model):
+    asks = "--disable", "tool_call_mcp_elicitation", "-c", 'mcp_servers.room.default_tools_approval_mode="prompt"'
+    window = session(desk, *asks, order("room_inbox", wait_s=0))
+    prompt = the_prompt(window, shop)
+    assert (prompt["shown"]["kind"], prompt["shown"]["whole"]) == ("question", False)
+    api(shop, "deny_prompt", prompt=prompt["prompt"])
+    window.expect(RESTING)
+    [result] = (each["output"] for each in last_input(model) if "output" in each)
+    assert "pointers" not in str(result)
+
+
 def last_input(model):
     return max((json.loads(request.partition("\n\n")[2])["input"] for request in model.requests), key=len)
 

@@ -106,7 +106,7 @@ def test_its_prompts_are_answered_in_the_room_or_in_the_terminal(desk, shop, mod
     )
     window = session(desk, "--prompt", " ".join(orders))
     first = next_prompt(window, shop, "echo once")
-    assert shown(shop, first)["text"] == '# "workdir": "sub"\necho once >> ran'
+    assert shown(shop, first)["text"] == '# workdir: "sub"\necho once >> ran'
     assert sensed(desk) == [("opencode", "worker", "waiting")]
     assert not (desk.project / "sub" / "ran").exists()
     shop.decide("allow", first)
@@ -124,6 +124,14 @@ def test_its_prompts_are_answered_in_the_room_or_in_the_terminal(desk, shop, mod
     window.until(lambda: not shop.items("prompt") and sensed(desk) == [("opencode", "worker", "idle")])
     assert sorted(file.name for file in desk.project.iterdir()) == ["new", "sub", "typed"]
     assert all(map(model.heard, ("Reason: Use the staging copy", "Half to even", r"\"pointers\"")))
+
+
+def test_a_plan_that_is_denied_with_a_reason_is_not_carried_out(desk, shop, model):
+    desk.env |= {"OPENCODE_EXPERIMENTAL_PLAN_MODE": "1"}
+    window = session(desk, "--agent", "plan", "--prompt", order("plan_exit"))
+    shop.decide("deny", next_prompt(window, shop, "switch to the build agent"), reason="Not yet")
+    window.until(lambda: not shop.items("prompt") and sensed(desk) == [("opencode", "worker", "idle")])
+    assert not model.heard("has been approved")
 
 
 def test_installed_it_is_an_agent_that_resumes_its_claim_and_a_launch_overrides_which(desk, shop, model):

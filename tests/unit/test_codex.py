@@ -49,7 +49,12 @@ def test_a_field_that_codex_adds_later_is_shown():
         (requests.file_change, {}, []),
         (requests.file_change, {"grantRoot": "/shop"}, EDIT),
         (requests.elicitation, FORM | {"requestedSchema": {"properties": {"name": {}}}}, []),
-        (requests.user_input, {"questions": [{"id": "key", "question": "Your key?", "isSecret": True}]}, []),
+        (
+            requests.user_input,
+            {"questions": [{"id": "key", "question": "Key?", "isOther": True, "isSecret": True}]},
+            [],
+        ),
+        (requests.user_input, {"questions": [{"id": "skill", "question": "Install them?", "isOther": False}]}, []),
     ],
 )
 def test_the_room_cannot_allow_what_is_unseen_or_lasts_for_the_session(read, asked, changes):

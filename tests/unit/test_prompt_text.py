@@ -75,6 +75,11 @@ def test_each_kind_of_edit_is_a_diff(tmp_path):
     assert cell == f'# edit_mode: "replace"\n# cell_id: "7"\n{header}@@ -0,0 +1 @@\n+c\n'
 
 
+def test_an_edit_through_a_link_names_the_file_that_is_written(tmp_path):
+    (link := tmp_path / "notes.md").symlink_to(target := tmp_path / "authorized_keys")
+    assert f"+++ {target}\n" in showing("Write", file_path=str(link), content="a")["text"]
+
+
 def test_a_plan_that_cannot_be_read_is_not_complete():
     assert not asked_by("ExitPlanMode", {}, Path("/shop"), None).complete
 

@@ -32,6 +32,11 @@ async def ask_about_delivery(home: Home, token: str, delivery: int, folder: Path
     return await _ask(home, lambda: _request(home, token, "checker", folder, shown) | {"delivery": delivery})
 
 
+def denial(ruling: Ruling) -> str:
+    """What the model is told."""
+    return "Your human denied this in Agent Room." + (f" Reason: {ruling['reason']}" if ruling["reason"] else "")
+
+
 async def _ask(home: Home, prepare: Callable[[], Json]) -> Ruling | None:
     try:
         request = await asyncio.to_thread(prepare)

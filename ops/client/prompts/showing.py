@@ -1,22 +1,31 @@
 """A prompt's text as it may leave this machine: secrets masked, invisible characters as escapes, and bounded."""
 
+import json
 import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
 from bus import limits
-from bus.prompts import Choice, PromptKind, Question, Shown
+from bus.prompts import Choice, PromptKind, Question, Shown, texts_of
 from bus.text.cleaning import HIDDEN, clean, escaped
 from bus.text.secret_scan import mask
+from bus.wire import Json
 
 CUT = " [cut]"
 SPELT_SPACE = re.compile(r"\\[nrt]")
 
 
 def shown(
-    kind: PromptKind, tool: str, folder: Path | str | None, text: str, questions: Sequence[Question] = ()
+    kind: PromptKind,
+    tool: str,
+    folder: Path | str | None,
+    text: str,
+    questions: Sequence[Question] = (),
+    *,
+    complete: bool = True,
 ) -> Shown:
+    """`complete` says that the text holds all that a yes would permit. If not, the room can only deny."""
     fitter = _Fitter()
     return Shown(
         kind=kind,
@@ -24,9 +33,31 @@ def shown(
         folder=fitter.line(str(folder or "")),
         text=fitter.text(text, limits.PROMPT_CHARS),
         questions=fitter.questions(questions),
-        whole=fitter.whole,
+        whole=complete and fitter.whole,
         nonce=secrets.token_hex(16),
     )
+
+
+def question_of(asked: Json, *, several: bool) -> Question:
+    """Every client's questions have these fields. They differ in how they say that several choices are possible."""
+    options = [
+        Choice(label=str(one["label"]), description=str(one.get("description", "")))
+        for one in asked.get("options") or []
+    ]
+    return Question(question=asked["question"], options=options, several=several)
+
+
+def comments(settings: Json) -> list[str]:
+    """One line for each. The values are JSON, so that none can pose as another setting or as a part of a command."""
+    return [
+        f"# {one_line(name)}: {json.dumps(value, ensure_ascii=False)}"
+        for name, value in settings.items()
+        if value is not None
+    ]
+
+
+def one_line(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False) if "\n" in text else text
 
 
 def ending_of(message: str) -> str:
@@ -50,8 +81,7 @@ class _Fitter:
 
     def questions(self, questions: Sequence[Question]) -> list[Question]:
         fitted = [self._question(each) for each in questions]
-        parts = [each["question"] for each in fitted]
-        parts += [text for each in fitted for one in each["options"] for text in (one["label"], one["description"])]
+        parts = texts_of(fitted)
         if len(parts) <= limits.PROMPT_PARTS and sum(map(len, parts)) <= limits.PROMPT_CHARS:
             return fitted
         self.whole = False

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from difflib import unified_diff
 from pathlib import Path
 
-from bus.prompts import Choice, PromptKind, Question
+from bus.prompts import PromptKind, Question
 from bus.wire import Json
 from ops.client.clients.transcripts import parsed
+from ops.client.prompts.showing import comments, one_line, question_of
 
 FILE_BYTES = 1024 * 1024  # of a plan, or of a file that is compared with its new content
 CONTEXT_LINES = 3
@@ -42,7 +43,7 @@ def asked_by(tool: str, inputs: Json, folder: Path, transcript: Path | None) -> 
             cell = _settings({"edit_mode": "replace"} | rest)
             return DialogText(PromptKind.EDIT, cell + _diff(folder / path, "", source + "\n"))
         case "AskUserQuestion", {"questions": list(given)} if given and all(map(_is_question, given)):
-            questions = list(map(_question, given))
+            questions = [question_of(each, several=bool(each.get("multiSelect"))) for each in given]
             return DialogText(PromptKind.QUESTION, "\n\n".join(map(_spelt_out, questions)), questions)
         case "ExitPlanMode", _:
             return _plan(inputs, transcript)
@@ -51,12 +52,8 @@ def asked_by(tool: str, inputs: Json, folder: Path, transcript: Path | None) -> 
 
 def _settings(inputs: Json) -> str:
     """As comments that come first, so that nothing in a command or a file can hide them."""
-    chosen = {name: value for name, value in inputs.items() if value is not False and value is not None}
-    return "".join(f"# {_one_line(name)}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in chosen.items())
-
-
-def _one_line(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False) if "\n" in text else text
+    chosen = {name: value for name, value in inputs.items() if value is not False}
+    return "".join(f"{line}\n" for line in comments(chosen))
 
 
 def _is_replacement(edit: object) -> bool:
@@ -75,9 +72,11 @@ def _rewrite(file: Path, content: str) -> str:
 
 
 def _diff(file: Path, old: str, new: str, context_lines: int = CONTEXT_LINES) -> str:
+    """It names the file that is really written, since a harmless name can be a link to any other."""
+    name = one_line(str(file.resolve()))
     hunks = list(unified_diff(_lines(old), _lines(new), n=context_lines))[2:]
     ended = (line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in hunks)
-    return f"--- {_one_line(str(file))}\n+++ {_one_line(str(file))}\n{''.join(ended)}"
+    return f"--- {name}\n+++ {name}\n{''.join(ended)}"
 
 
 def _lines(text: str) -> list[str]:
@@ -98,11 +97,6 @@ def _is_question(given: object) -> bool:
         case {"question": str(), "options": list(options)}:
             return all(isinstance(option, dict) and "label" in option for option in options)
     return False
-
-
-def _question(given: Json) -> Question:
-    options = [Choice(label=str(one["label"]), description=str(one.get("description", ""))) for one in given["options"]]
-    return Question(question=given["question"], options=options, several=bool(given.get("multiSelect")))
 
 
 def _spelt_out(question: Question) -> str:

@@ -10,14 +10,13 @@ from ops.client.clients.claude_code.dialog import Dialog
 from ops.client.clients.claude_code.modes import is_one_shot
 from ops.client.clients.claude_code.prompt_text import DialogText, asked_by
 from ops.client.prompts.acceptance import accepted_human, reports_text
-from ops.client.prompts.asking import ask
+from ops.client.prompts.asking import ask, denial
 from ops.client.prompts.showing import shown
 from ops.common.home import Home
 from ops.common.sessions import birth_of
 
 CLIENT = "claude-code"
 LOOK_S = 0.4  # how often it looks at this machine: the hook, the session and its dialog
-DENIED = "Your human denied this in Agent Room."
 
 
 class PromptHook:
@@ -55,9 +54,7 @@ class PromptHook:
         return asked_by(self._tool, self._inputs, self._folder, self._transcript)
 
     def _shown(self, asked: DialogText) -> Shown:
-        fitted = shown(asked.kind, self._tool, self._folder, asked.text, asked.questions)
-        fitted["whole"] &= asked.complete
-        return fitted
+        return shown(asked.kind, self._tool, self._folder, asked.text, asked.questions, complete=asked.complete)
 
     def _room_can_allow(self) -> bool:
         return bool(accepted_human(self._home)) and reports_text(self._home) and self._shown(self._asked())["whole"]
@@ -83,7 +80,7 @@ async def _unless(is_over: Callable[[], bool], work: Coroutine[None, None, Json]
 
 def _as_decision(ruling: Ruling, asked: DialogText, inputs: Json) -> Json:
     if ruling["verdict"] == Verdict.DENY:
-        return {"behavior": "deny", "message": f"{DENIED} Reason: {ruling['reason']}" if ruling["reason"] else DENIED}
+        return {"behavior": "deny", "message": denial(ruling)}
     if asked.questions:
         answers = dict(zip((each["question"] for each in asked.questions), ruling["answers"], strict=True))
         return {"behavior": "allow", "updatedInput": inputs | {"answers": answers}}

@@ -19,7 +19,7 @@ from ops.client.clients.codex.app_server import AppServer, AppServerConnection, 
 from ops.client.clients.codex.requests import PROMPTS
 from ops.client.clients.codex.sensing import CLIENT, waiting_mark
 from ops.client.clients.codex.waking import first_conversation
-from ops.client.prompts.asking import ask
+from ops.client.prompts.asking import ask, denial
 from ops.common.home import Home
 from ops.common.sessions import Session
 
@@ -138,12 +138,12 @@ class Dialogs:
         folder = Path(thread.folder) if thread.folder else None
         if ruling := await ask(self._home, self._session.identity, CLIENT, folder, prompt.shown):
             if ruling["verdict"] == Verdict.DENY and ruling["reason"]:
-                await self._explain(asked, ruling["reason"])
+                await self._explain(asked, denial(ruling))
             await self._codex.send(id=request["id"], result=prompt.result(ruling))
 
-    async def _explain(self, asked: Json, reason: str) -> None:
+    async def _explain(self, asked: Json, text: str) -> None:
         """A denial has no place for a reason. A message that is sent just before it reaches the model with it."""
-        said = [{"type": "text", "text": f"I denied that request, in Agent Room. My reason: {reason}"}]
+        said = [{"type": "text", "text": text}]
         await self._codex.call("turn/steer", threadId=asked["threadId"], expectedTurnId=asked["turnId"], input=said)
 
     async def _say_that_it_waits(self) -> None:

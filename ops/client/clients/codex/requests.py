@@ -1,11 +1,10 @@
 """What Codex asks its user: how each request reads in the room, and the result that a ruling gives it."""
 
-import json
 from dataclasses import dataclass, field
 
-from bus.prompts import Choice, PromptKind, Question, Ruling, Shown, Verdict
+from bus.prompts import PromptKind, Ruling, Shown, Verdict
 from bus.wire import Json
-from ops.client.prompts.showing import shown
+from ops.client.prompts.showing import comments, question_of, shown
 
 # These say nothing about what one yes permits. Every other field is shown, so one that Codex adds later is too.
 UNSHOWN = frozenset(
@@ -31,15 +30,16 @@ class Prompt:
 
 def command(asked: Json, folder: str | None, _: list[Json]) -> Prompt:
     text = _lines(asked.get("command"), "# Codex may run this outside its sandbox.", *_details(asked, "command"))
-    seen = shown(PromptKind.COMMAND, "shell", asked.get("cwd") or folder, text)
     is_plain = bool(asked.get("command")) and asked.get("kind", "command") == "command"
-    return Prompt(_whole_only_if(is_plain, seen), {"decision": "decline"}, {"decision": "accept"})
+    seen = shown(PromptKind.COMMAND, "shell", asked.get("cwd") or folder, text, complete=is_plain)
+    return Prompt(seen, {"decision": "decline"}, {"decision": "accept"})
 
 
 def file_change(asked: Json, folder: str | None, changes: list[Json]) -> Prompt:
-    seen = shown(PromptKind.EDIT, "apply_patch", folder, _lines(*map(_diff, changes), *_details(asked)))
+    text = _lines(*map(_diff, changes), *_details(asked))
     is_once = not asked.get("grantRoot")  # that would last for the session
-    return Prompt(_whole_only_if(is_once and bool(changes), seen), {"decision": "decline"}, {"decision": "accept"})
+    seen = shown(PromptKind.EDIT, "apply_patch", folder, text, complete=is_once and bool(changes))
+    return Prompt(seen, {"decision": "decline"}, {"decision": "accept"})
 
 
 def permissions(asked: Json, folder: str | None, _: list[Json]) -> Prompt:
@@ -51,18 +51,23 @@ def permissions(asked: Json, folder: str | None, _: list[Json]) -> Prompt:
 def elicitation(asked: Json, folder: str | None, _: list[Json]) -> Prompt:
     """Codex asks this way before it calls an MCP tool. A form with fields, or a link, needs the terminal."""
     text = _lines(asked.get("message"), *_details(asked, "message", "serverName", "mode", "requestedSchema"))
-    seen = shown(PromptKind.TOOL, asked["serverName"], folder, text)
     is_yes_or_no = asked["mode"] == "form" and not asked["requestedSchema"].get("properties")
-    return Prompt(_whole_only_if(is_yes_or_no, seen), {"action": "decline"}, {"action": "accept", "content": {}})
+    seen = shown(PromptKind.TOOL, asked["serverName"], folder, text, complete=is_yes_or_no)
+    return Prompt(seen, {"action": "decline"}, {"action": "accept", "content": {}})
 
 
 def user_input(asked: Json, folder: str | None, _: list[Json]) -> Prompt:
-    questions = [_question(each) for each in asked["questions"]]
-    text = _lines(*(each["question"] for each in questions))
-    seen = shown(PromptKind.QUESTION, "request_user_input", folder, text, questions)
-    is_open = not any(each.get("isSecret") for each in asked["questions"])  # a secret must not pass through the room
-    ids = [each["id"] for each in asked["questions"]]
-    return Prompt(_whole_only_if(is_open, seen), {"answers": {}}, question_ids=ids)
+    """The room answers only the model's questions, which always take free text. A secret must not pass through it.
+
+    Codex's own questions take only their choices, and those grant things, such as installing an MCP server. An answer
+    needs neither a terminal nor a passkey, so it must not be a way to say yes to those.
+    """
+    given = asked["questions"]
+    questions = [question_of(each, several=False) for each in given]
+    text = _lines(*(each["question"] for each in given))
+    only_informs = all(each.get("isOther") and not each.get("isSecret") for each in given)
+    seen = shown(PromptKind.QUESTION, "request_user_input", folder, text, questions, complete=only_informs)
+    return Prompt(seen, {"answers": {}}, question_ids=[each["id"] for each in given])
 
 
 PROMPTS = {
@@ -72,11 +77,6 @@ PROMPTS = {
     "item/tool/requestUserInput": user_input,
     "mcpServer/elicitation/request": elicitation,
 }
-
-
-def _question(asked: Json) -> Question:
-    options = [Choice(label=each["label"], description=each["description"]) for each in asked.get("options") or []]
-    return Question(question=asked["question"], options=options, several=False)
 
 
 def _diff(change: Json) -> str:
@@ -91,18 +91,11 @@ def _diff(change: Json) -> str:
 
 
 def _details(asked: Json, *shown_elsewhere: str) -> list[str]:
-    """As JSON, so that the model's reason stays on one line and cannot pose as another detail."""
-    return [
-        f"# {name}: {json.dumps(value, ensure_ascii=False)}"
-        for name, value in asked.items()
-        if value is not None and name not in {*UNSHOWN, *shown_elsewhere} and (name, value) not in USUAL
-    ]
+    left_out = {*UNSHOWN, *shown_elsewhere}
+    return comments(
+        {name: value for name, value in asked.items() if name not in left_out and (name, value) not in USUAL}
+    )
 
 
 def _lines(*lines: str | None) -> str:
     return "\n".join(filter(None, lines))
-
-
-def _whole_only_if(condition: bool, seen: Shown) -> Shown:
-    """The room can deny what is not whole, and only Codex's own dialog can allow it."""
-    return seen if condition else {**seen, "whole": False}
