@@ -1,6 +1,9 @@
 """A browser's session: a token in a cookie that no script can read, got by a one-time link or a passkey."""
 
+import re
 import secrets
+from contextlib import suppress
+from dataclasses import astuple
 from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
@@ -18,10 +21,11 @@ from bus.door.gate import BadToken, Door, bearer
 from bus.door.http import json_response, refusal_response
 from bus.door.origins import require_same_origin
 from bus.refusals import Code, Refusal
-from bus.signing.passkeys import SIGNING_IN, challenge_of, encoded, new_nonce
+from bus.signing.passkeys import NONCE, SIGNING_IN, challenge_of, encoded, new_nonce
 from bus.transport import client
 
 ASSERTION = TypeAdapter(Assertion)
+ASSERTION_PART = re.compile(r"[A-Za-z0-9_.-]{1,16000}")
 READY = "ready"
 BROWSERS = {
     "Edg": "Edge",
@@ -65,11 +69,13 @@ class Sessions:
         """By a passkey's assertion, or else by a link's code as the bearer token."""
         try:
             require_same_origin(request)
+            earlier = request.cookies.get(_cookie(request))
+            device, replaces = _device(request), tokens.fingerprint(earlier) if earlier else None
             way: SignInWithPasskey | RedeemLink
             if assertion := assertion_in(request):
-                way = SignInWithPasskey(assertion=assertion, device=_device(request))
+                way = SignInWithPasskey(assertion=assertion, device=device, replaces=replaces)
             else:
-                way = RedeemLink(fingerprint=tokens.fingerprint(bearer(request)), device=_device(request))
+                way = RedeemLink(fingerprint=tokens.fingerprint(bearer(request)), device=device, replaces=replaces)
             async with self._door.signing_in(request):
                 session = (await client.ask(self._door.bus, way))["session"]
         except Refusal as refusal:
@@ -93,10 +99,11 @@ class Sessions:
 def assertion_in(request: HTTPConnection) -> Assertion | None:
     if (header := request.headers.get(PASSKEY_HEADER, READY)) == READY:
         return None
-    try:
-        return ASSERTION.validate_json(header)
-    except ValueError:
-        raise Refusal(Code.INVALID, "The header X-Passkey holds no assertion. Load the page again.") from None
+    with suppress(ValueError):
+        assertion = ASSERTION.validate_json(header)
+        if NONCE.fullmatch(assertion.nonce) and all(map(ASSERTION_PART.fullmatch, astuple(assertion))):
+            return assertion
+    raise Refusal(Code.INVALID, "The header X-Passkey holds no assertion. Load the page again.")
 
 
 def _device(request: Request) -> str | None:

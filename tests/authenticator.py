@@ -47,15 +47,22 @@ class Authenticator:
 
     async def enrol(self, room, link):
         """Returns the browser that did it."""
-        response = await room.http.post("/session", headers={"Authorization": f"Bearer {link['code']}"})
-        browser = Human(room.http, "browser", next(iter(response.cookies.values())))
-        room.http.cookies.clear()
+        browser = await signed_in(room, {"Authorization": f"Bearer {link['code']}"})
         made = self.create(((await browser.list_passkeys())["enrolment"] or {}).get("challenge"))
         self.fingerprint = (await browser.add_passkey(**made))["fingerprint"]
         return browser
 
+    async def sign_in(self, room):
+        return await signed_in(room, {"X-Passkey": self.sign((await room.http.get("/session")).json())})
+
     async def touch(self, human, op, **arguments):
         return await sending(human, self.sign(await challenge_for(human, op, **arguments))).call(op, arguments)
+
+
+async def signed_in(room, headers):
+    response = await room.http.post("/session", headers=headers)
+    room.http.cookies.clear()
+    return Human(room.http, "browser", next(iter(response.cookies.values())))
 
 
 def sending(human, header):

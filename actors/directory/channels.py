@@ -1,7 +1,6 @@
 """Setting up a human's channels, and the rule on where they may lead."""
 
 import ipaddress
-from base64 import urlsafe_b64decode
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -14,6 +13,7 @@ from actors.store.statements import ADD_PUSH, END_PUSH, IDENTITY, SET_WEBHOOK
 from bus.access.identity import Principal, Right
 from bus.contract.channels import PushSet, SetPush, SetWebhook, WebhookFormat, WebhookSet
 from bus.refusals import Code, Refusal
+from bus.signing.passkeys import decoded
 
 LOOKUP_S = 2.0
 
@@ -53,10 +53,6 @@ def host_of(url: str) -> str:
     return url.partition("//")[2].partition("/")[0].partition("?")[0].partition("#")[0].rpartition("@")[2]
 
 
-def from_base64url(text: str) -> bytes:
-    return urlsafe_b64decode(f"{text}==")
-
-
 async def require_callable(db: Sql, url: str, by: Principal) -> None:
     """Each call checks the address again, since a name can change its address, or get its first one later."""
     if Right.READ not in by.ceiling:
@@ -75,6 +71,6 @@ async def public_address(host: str) -> str | None:
 
 def _require_point(key: str) -> None:
     try:
-        ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), from_base64url(key))
+        ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), decoded(key))
     except ValueError:
         raise Refusal(Code.INVALID, "`p256dh` is not a P-256 public key. Pass on what the browser gave.") from None

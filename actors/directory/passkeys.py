@@ -1,22 +1,19 @@
-"""Enrolling and removing passkeys, signing in with one, and passing a touch from a browser to a terminal."""
+"""Enrolling and removing passkeys, and passing a touch from a browser to a terminal."""
 
 import secrets
 from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from actors.directory.acts import Act, handles
-from actors.directory.issuing import LONG_AGO, mint
+from actors.directory.issuing import LONG_AGO
 from actors.rules.model.keychain import NeedsPasskey
 from actors.store.database import Sql
-from actors.store.passkeys import confirm, load_keychains, passkey_line, waiting_touch
+from actors.store.passkeys import load_keychains, passkey_line, waiting_touch
 from actors.store.statements import (
     ADD_PASSKEY,
     ASK_FOR_TOUCH,
     AUDIT,
-    BEGIN_PASSKEY_SESSION,
-    END_OLDEST_BROWSERS,
     GIVE_TOUCH,
-    HUMAN_WITH_PASSKEY,
     MARK_RECOVERY,
     OWNER,
     PASSKEYS_OF,
@@ -25,8 +22,6 @@ from actors.store.statements import (
     TAKE_ENROLMENT,
 )
 from bus import limits
-from bus.access import tokens
-from bus.contract.browsers import BrowserToken
 from bus.contract.passkeys import (
     AddPasskey,
     AskedTouch,
@@ -35,7 +30,6 @@ from bus.contract.passkeys import (
     PasskeyLine,
     RemainingPasskeys,
     RemovePasskey,
-    SignInWithPasskey,
 )
 from bus.contract.results import Nothing
 from bus.refusals import Code, Refusal
@@ -68,7 +62,9 @@ async def remove(act: Act, request: RemovePasskey) -> RemainingPasskeys:
     await act.db.value(PULL_BRAKES, act.by.tenant)
     held = {passkeys.fingerprint_of(row["key"]): row["id"] for row in await act.db.rows(PASSKEYS_OF, act.by.id)}
     if len(found := [each for each in held if each.startswith(request.fingerprint)]) != 1:
-        raise Refusal(Code.NOT_FOUND, "You have no one passkey with that fingerprint. See: agent-room passkey list")
+        raise Refusal(
+            Code.NOT_FOUND, "That is not the start of exactly one of your passkeys. See: agent-room passkey list"
+        )
     await act.confirm(request)
     await act.db.value(REMOVE_PASSKEYS, act.by.id, held[found[0]], LONG_AGO)
     await act.audit(request, act.by.id, found[0])
@@ -84,17 +80,6 @@ async def recover(db: Sql, name: str, now: datetime) -> int:
         raise Refusal(Code.NOT_FOUND, f"No human {name} has a passkey. For another tenant's, write NAME@TENANT.")
     await db.value(AUDIT, now, human["tenant"], await db.value(OWNER), "recover_passkeys", human["id"], None)
     return int(await db.value(REMOVE_PASSKEYS, human["id"], None, LONG_AGO))
-
-
-async def sign_in(db: Sql, request: SignInWithPasskey, now: datetime) -> BrowserToken:
-    credential, session = request.assertion.credential, mint(tokens.Prefix.BROWSER)
-    human = await db.value(HUMAN_WITH_PASSKEY, credential)
-    made = tokens.fingerprint(session), now + timedelta(seconds=limits.BROWSER_S), request.device
-    signed = human and await confirm(db, human, request.assertion, passkeys.SIGNING_IN, now)
-    if not (signed and await db.value(BEGIN_PASSKEY_SESSION, credential, *made)):
-        raise Refusal(Code.FORBIDDEN, "This passkey signs nobody in here. In a terminal, run: agent-room open")
-    await db.value(END_OLDEST_BROWSERS, human, now, limits.BROWSERS, LONG_AGO)
-    return {"session": session}
 
 
 @handles(AskForTouch)

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable
 from typing import cast
 
-from actors.directory import browsers, channels, invites, machines, passkeys, people, sharing
+from actors.directory import browsers, channels, invites, machines, people, sharing
 from actors.directory.acts import ACTS, Act
 from actors.directory.issuing import issue, name_taken, require_admin, require_lasting_token
 from actors.rules import roles
@@ -84,12 +84,9 @@ class Directory:
                     tenant, joined = await invites.redeem(db, request, self._clock())
                 await announce_change(self._bus, tenant)
                 return joined
-            case RedeemLink():
+            case RedeemLink() | SignInWithPasskey():
                 async with self._db.transaction() as db:
-                    return await browsers.redeem_link(db, request, self._clock())
-            case SignInWithPasskey():
-                async with self._db.transaction() as db:
-                    return await passkeys.sign_in(db, request, self._clock())
+                    return await browsers.sign_in(db, request, self._clock())
             case GetAddress():
                 return PublicAddress(public_url=self._public_url)
         by = signed_in(principal)

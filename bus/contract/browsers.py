@@ -4,7 +4,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from bus.contract.base import CircleQuery, Query, Request
+from bus.contract.base import CircleQuery, Query, R, Request
 from bus.contract.channels import WebhookState
 from bus.contract.circles import CircleLine
 from bus.contract.fields import Hash, about
@@ -41,13 +41,17 @@ class BrowserToken(TypedDict):
     session: str
 
 
-class RedeemLink(Request[BrowserToken]):
-    """From the dashboard: exchange the code with this fingerprint for a browser's session."""
-
+class SignBrowserIn(Request[R]):
     service = "directory"
 
-    fingerprint: Hash
     device: str | None = None
+    replaces: Hash | None = None  # the fingerprint of the session that this browser has had until now
+
+
+class RedeemLink(SignBrowserIn[BrowserToken]):
+    """From the dashboard: exchange the code with this fingerprint for a browser's session."""
+
+    fingerprint: Hash
 
 
 class SignedInBrowser(TypedDict):

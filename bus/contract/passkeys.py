@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from bus.access.identity import Assertion
 from bus.contract.base import Query, Request
-from bus.contract.browsers import BrowserToken
+from bus.contract.browsers import BrowserToken, SignBrowserIn
 from bus.contract.fields import Hash, Id, WebAddress, about
 from bus.contract.results import Nothing, Time
 
@@ -75,7 +75,7 @@ class RemainingPasskeys(TypedDict):
 
 
 class RemovePasskey(Request[RemainingPasskeys]):
-    """Remove one of your passkeys, and end the sessions that it signed in. That takes a passkey."""
+    """Remove a passkey of yours, and sign out the browsers that enrolled it or signed in with it. It takes a touch."""
 
     service = "directory"
     api = True
@@ -83,13 +83,10 @@ class RemovePasskey(Request[RemainingPasskeys]):
     fingerprint: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8,32}$")] = about("Or its first 8+ characters")
 
 
-class SignInWithPasskey(Request[BrowserToken]):
+class SignInWithPasskey(SignBrowserIn[BrowserToken]):
     """From the dashboard: exchange an assertion for a browser's session."""
 
-    service = "directory"
-
     assertion: Assertion
-    device: str | None = None
 
 
 class AskedTouch(TypedDict):

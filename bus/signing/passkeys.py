@@ -1,6 +1,7 @@
 """What a passkey signs, and checking that it did. The room and an outsider with a proof run the same check."""
 
 import hashlib
+import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
 from datetime import datetime
@@ -16,6 +17,7 @@ Statement = dict[str, str]  # what is decided: `act`, what it is about, and a `n
 FINGERPRINT_CHARS = 32
 ID_CHARS = 1364  # WebAuthn allows a credential's id 1,023 bytes
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+NONCE = re.compile(r"[0-9]{1,12}\.[0-9a-f]{32}")  # when it was made, and 128 random bits
 SIGNING_IN = {"act": "sign_in"}
 
 

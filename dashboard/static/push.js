@@ -1,6 +1,7 @@
 // This browser's Web Push subscription. The room forgets it when the browser signs out.
 
 import { call } from "./api.js";
+import { bytes } from "./passkeys.js";
 
 const WANTED_BY = "push-wanted-by";
 const me = document.getElementById("app").dataset.me;
@@ -10,13 +11,11 @@ export const worker = navigator.serviceWorker?.register("/worker.js").then(() =>
 export const canPush = Boolean(worker && window.PushManager);
 export const isPushed = () => localStorage.getItem(WANTED_BY) === me;
 
-const bytesOf = (base64url) => Uint8Array.from(atob(base64url.replaceAll("-", "+").replaceAll("_", "/")), (char) => char.charCodeAt(0));
-
 // It starts afresh, because an earlier subscription may have ended, or be bound to the key of an earlier room.
 export async function subscribe(key) {
   const { pushManager } = await worker;
   await (await pushManager.getSubscription())?.unsubscribe();
-  const { endpoint, keys } = (await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: bytesOf(key) })).toJSON();
+  const { endpoint, keys } = (await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: bytes(key) })).toJSON();
   const reply = await call("set_push", { url: endpoint, link: location.origin, p256dh: keys.p256dh, auth: keys.auth });
   if (reply.ok) localStorage.setItem(WANTED_BY, me);
   return reply;

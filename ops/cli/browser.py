@@ -2,15 +2,14 @@
 
 import webbrowser
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from typer import Option
 
-from bus.contract.browsers import GetAddress, MakeLink
+from bus.contract.browsers import MakeLink
 from ops.cli.api import Api, signed_in
 from ops.cli.options import AsJson
 from ops.cli.output import line, show
-from ops.cli.touch import sign_in_link
+from ops.cli.touch import own_origins, sign_in_link
 
 
 def open_(
@@ -27,10 +26,7 @@ def open_dashboard(api: Api, *, only_print: bool) -> None:
 
 
 def browser_origin(api: Api) -> str:
-    """A passkey needs a host name, so on the server's machine this is `localhost` and not its address."""
-    own = urlsplit(api.url)
-    here = own.scheme == "http" and own.hostname in ("127.0.0.1", "::1")
-    return api.call(GetAddress)["public_url"] or (f"http://localhost:{own.port or 80}" if here else api.url)
+    return own_origins(api.server)[0]
 
 
 def offer_link(link: str, *, only_print: bool) -> None:

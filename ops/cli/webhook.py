@@ -6,6 +6,7 @@ from typer import Argument, BadParameter, Exit, Option
 
 from bus.contract.channels import CallOutcome, ChannelState, ListChannels, SendTest, SetWebhook, WebhookFormat
 from ops.cli.api import signed_in
+from ops.cli.browser import browser_origin
 from ops.cli.options import AsJson, text_or_stdin
 from ops.cli.output import age, command, line, local_time, say, show
 
@@ -13,7 +14,7 @@ from ops.cli.output import age, command, line, local_time, say, show
 def webhook(
     url: Annotated[str | None, Argument(metavar="[URL]", help="`-` reads it from stdin.")] = None,
     off: Annotated[bool, Option("--off", help="Remove the webhook.")] = False,
-    link: Annotated[str | None, Option(metavar="URL", help="The dashboard's address, if not this CLI's.")] = None,
+    link: Annotated[str | None, Option(metavar="URL", help="Where its links go, if not where `open` does.")] = None,
     format_: Annotated[WebhookFormat | None, Option("--format", help="By default, the URL's host decides.")] = None,
     test: Annotated[bool, Option("--test", help="Send a test, and say what came of it.")] = False,
     _json: AsJson = False,
@@ -25,7 +26,7 @@ def webhook(
         raise BadParameter("Give the URL with --format.")
     with signed_in() as api:
         if url or off:
-            api.call(SetWebhook, url=url and text_or_stdin(url), link=link or api.url, format=format_)
+            api.call(SetWebhook, url=url and text_or_stdin(url), link=link or browser_origin(api), format=format_)
         tested = api.call(SendTest) if test else None
         found = next((each for each in api.call(ListChannels)["channels"] if each["format"] != "push"), None)
     goes = f"Calls go to {found['host']}, in the format {found['format']}." if found else "You have no webhook."

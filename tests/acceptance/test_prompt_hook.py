@@ -111,7 +111,10 @@ def test_a_machine_reports_text_only_to_the_human_whom_it_accepted_and_while_tha
         assert text() is None
         assert "can allow it from afar" in laptop.run(*accepting).stdout
         assert text() == "touch x"
-        laptop.home.config_file.write_text("[hooks]\nprompts = false\n")
+        with waiting(room, laptop, "finch") as (started, item):
+            laptop.home.config_file.write_text("[hooks]\nprompts = false\n")
+            api(room, "allow_prompt", prompt=item["prompt"], prompt_hash=item["prompt_hash"])
+            assert started.communicate(timeout=30) == ("", "")
         assert text() is None
         laptop.run("uninstall", "--all", "--yes")
         assert not laptop.home.human_file.exists()

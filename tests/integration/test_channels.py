@@ -118,6 +118,29 @@ async def test_a_push_is_encrypted_and_signed_and_ends_with_its_session_or_its_s
     assert (len(gone.calls), signed_out.calls) == (1, [])
 
 
+async def test_a_desk_that_signs_in_again_and_again_keeps_its_push_and_signs_no_phone_out(room, team, monkeypatch):
+    monkeypatch.setattr(limits, "BROWSERS", 2)
+    async with receiving() as phones, receiving() as desks:
+        await subscribed(room, team.lead, phones)
+        cookie = (await subscribed(room, team.lead, desks))[0].headers["Cookie"]
+    for _ in range(3):
+        link = {"Authorization": f"Bearer {(await team.lead.make_link())['code']}", "Cookie": cookie}
+        cookie = (await room.http.post("/session", headers=link)).headers["set-cookie"].partition(";")[0]
+    assert len((await team.lead.list_channels())["channels"]) == 2
+
+
+async def test_a_browser_is_told_once_that_its_push_is_about_to_end(room, team):
+    key = (await team.lead.list_channels())["push_key"]
+    async with receiving() as service:
+        _, subscription = await subscribed(room, team.lead, service)
+        assert not await after(room, limits.BROWSER_S - 25 * 3600)
+        await after(room, 2 * 3600)
+        push = subscription.read(await service.call(1), service, key)
+        assert (push["title"], push["path"], push["waiting"]) == ("Agent Room: sign in again", "/signin", None)
+        await settled(team.lead, "push")
+        assert not await after(room, 3600)
+
+
 async def test_a_failing_channel_backs_off_is_shown_and_delays_no_other(room, team, monkeypatch):
     monkeypatch.setattr(limits, "CALL_S", 60)
     monkeypatch.setattr(limits, "FIRST_RETRY_S", 50)

@@ -13,7 +13,7 @@ from actors.store.database import Database
 from bus.access.tokens import fingerprint
 from bus.contract.catalog import API
 from bus.refusals import Refusal
-from tests.authenticator import PRESENT, Authenticator, challenge_for, sending
+from tests.authenticator import PRESENT, Authenticator, challenge_for, sending, signed_in
 from tests.dialogs import Laptop
 from tests.room import Human, browser_of, refused
 
@@ -63,8 +63,9 @@ async def test_an_assertion_counts_once_for_one_decision_from_its_origin_with_it
     ):
         with refused("forbidden", "did not sign exactly this"):
             await sending(team.lead, header).approve_task(**arguments)
-    with refused("invalid"):
-        await sending(team.lead, "{}").approve_task(**task)
+    for odd in ({}, json.loads(good) | {"nonce": "9" * 400}, json.loads(good) | {"credential": "\0"}):
+        with refused("invalid"):
+            await sending(team.lead, json.dumps(odd)).approve_task(**task)
     await sending(team.lead, good).approve_task(**task)
 
     away = {"task": task["task"], "assign": "other"}
@@ -159,13 +160,26 @@ async def test_the_first_passkey_takes_a_terminals_link_and_the_next_one_a_passk
 
 async def test_a_passkey_signs_a_browser_in_until_it_is_removed(room, team, key):
     header = {"X-Passkey": key.sign((await room.http.get("/session")).json())}
-    browser = Human(room.http, "lead", next(iter((await room.http.post("/session", headers=header)).cookies.values())))
+    browser = await signed_in(room, header)
     assert (await browser.status())["name"] == "lead"
     assert (await room.http.post("/session", headers=header)).status_code == 403
     assert (await key.touch(team.lead, "remove_passkey", fingerprint=key.fingerprint[:8]))["passkeys"] == 0
-    with refused("forbidden"):
-        await browser.status()
+    for lost in (browser, key.browser):
+        with refused("forbidden"):
+            await lost.status()
     await team.lead.approve_task(**await proposed(team), ok=True)
+
+
+async def test_a_passkey_gives_no_more_than_the_token_that_enrolled_it_had(room, team):
+    mara, key = await room.colleague("mara"), Authenticator()
+    finch, hers = await room.agent("finch", by=mara), await Laptop.of(room, mara)
+    as_mara = Human(room.http, "mara", (await team.lead.rotate_token(identity="mara", keep_old=True))["token"])
+    await key.enrol(room, await as_mara.make_link(enrols=True))
+    browser = await key.sign_in(room)
+    next_one = await Authenticator().enrol(room, await key.touch(browser, "make_link", enrols=True))
+    async with hers.dialog(finch) as dialog:
+        assert (await mara.get_prompt(prompt=dialog.id))["shown"]
+        assert [(await each.get_prompt(prompt=dialog.id))["shown"] for each in (browser, next_one)] == [None, None]
 
 
 async def test_only_the_terminal_that_asked_gets_a_browsers_touch(team, key):

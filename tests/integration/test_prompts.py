@@ -85,6 +85,8 @@ async def test_no_agent_and_no_other_human_reads_or_rules_on_a_prompt(room, team
         assert [item["text"] for item in await prompts(as_mara)] == [None]
         with refused("forbidden", "someone else issued your token"):
             await as_mara.allow_prompt(**dialog.which)
+        await as_mara.add_machine(machine="laptop")
+        assert await has_none(as_mara)
 
 
 async def test_a_browser_denies_and_answers_but_never_allows(room, team, laptop):

@@ -50,6 +50,8 @@ class Message:
 
     headline: str
     dashboard: str  # its address
+    path: str  # of the page that a tap opens
+    notice: str = ""  # in place of lines
     lines: list[Line] = field(default_factory=list)
     new: int = 0
     urgent: bool = False
@@ -60,10 +62,12 @@ class Message:
 
     @classmethod
     def about(cls, news: Sequence[QueueItem], queue: Sequence[QueueItem], total: int, dashboard: str) -> Self:
+        lines = [Line.of(item) for item in news[: limits.MESSAGE_LINES]]
         return cls(
             headline=f"Agent Room: {total} waiting for you",
             dashboard=dashboard,
-            lines=[Line.of(item) for item in news[: limits.MESSAGE_LINES]],
+            path=lines[0].path,
+            lines=lines,
             new=len(news),
             urgent=any(item["group"] == Group.BLOCKED for item in news),
             waiting=total,
@@ -73,12 +77,12 @@ class Message:
 
     @classmethod
     def test(cls, dashboard: str) -> Self:
-        return cls("Agent Room: this is a test", dashboard, urgent=True, is_test=True)
+        return cls("Agent Room: this is a test", dashboard, "/", "This channel works.", urgent=True, is_test=True)
 
-    @property
-    def path(self) -> str:
-        """Of the most urgent item."""
-        return self.lines[0].path if self.lines else "/"
+    @classmethod
+    def sign_in_again(cls, dashboard: str) -> Self:
+        notice = "This browser's session ends within a day, and its notifications end with it."
+        return cls("Agent Room: sign in again", dashboard, "/signin", notice)
 
     def link(self, path: str) -> str:
         """It holds nothing that could end a header or a service's markup for links."""
@@ -93,4 +97,4 @@ class Message:
         return [*written, f"and {more} more"] if more and written else written
 
     def plain_text(self) -> str:
-        return "\n".join(self.listed(Line.sentence, limits.MESSAGE_CHARS)) or "This channel works."
+        return "\n".join(self.listed(Line.sentence, limits.MESSAGE_CHARS)) or self.notice

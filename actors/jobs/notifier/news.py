@@ -10,6 +10,7 @@ from bus.contract.inbox import Group, QueueItem
 from bus.pointers import PROMPT
 
 SAME_DIALOG = timedelta(seconds=5)  # a sensor and a hook may differ by this much on when a dialog opened
+LAST_DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,13 @@ class Untold:
         present = dict.fromkeys(each for each in map(mark, queue) if each in known)
         gone = [each for each in told if each not in present]  # an item comes back when its machine does
         return cls(items, [*present, *gone[: limits.REMEMBERED_ITEMS]], min(waits_s, default=None))
+
+
+def ending_mark(ends_at: datetime | None, told: Sequence[str], now: datetime) -> str | None:
+    """The mark for the news that a push's session ends soon, if that is due. Silence would look like an empty queue."""
+    if ends_at is None or ends_at - now > LAST_DAY:
+        return None
+    return None if (ending := f"ending {ends_at.isoformat()}") in told else ending
 
 
 def mark(item: QueueItem) -> str:

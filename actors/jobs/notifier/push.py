@@ -1,7 +1,6 @@
 """A message as a Web Push: sent as in RFC 8030, encrypted as in RFC 8291, and signed as in RFC 8292 (VAPID)."""
 
 import time
-from base64 import urlsafe_b64encode
 from functools import lru_cache
 from typing import Self
 
@@ -12,12 +11,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from httpx2 import URL
 
-from actors.directory.channels import from_base64url
 from actors.jobs.notifier.calling import Call
 from actors.jobs.notifier.message import Message
 from actors.store.database import Sql
 from actors.store.statements import KEEP_PUSH_KEY
 from bus import limits
+from bus.signing.passkeys import decoded, encoded
 from bus.wire import Json, dumps
 
 SIGNATURE_S = 6 * 3600  # Apple takes one that ends within a day, and asks for a new one at most once an hour
@@ -57,12 +56,12 @@ class Pusher:
 
 def _payload(message: Message) -> Json:
     """For the service worker. It opens `path` at its own address, which is where that browser is signed in."""
-    waiting = None if message.is_test else message.waiting
+    waiting = message.waiting if message.lines else None
     return {"title": message.headline, "body": message.plain_text(), "path": message.path, "waiting": waiting}
 
 
 def _encrypted(payload: bytes, keys: Json) -> bytes:
-    receiver = {"dh": from_base64url(keys["p256dh"]), "auth_secret": from_base64url(keys["auth"])}
+    receiver = {"dh": decoded(keys["p256dh"]), "auth_secret": decoded(keys["auth"])}
     return bytes(http_ece.encrypt(payload, private_key=ec.generate_private_key(ec.SECP256R1()), **receiver))
 
 
@@ -72,5 +71,4 @@ def _contact(message: Message) -> str:
 
 
 def _public(key: ec.EllipticCurvePrivateKey) -> str:
-    point = key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
-    return urlsafe_b64encode(point).decode().rstrip("=")
+    return encoded(key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint))

@@ -15,7 +15,7 @@ from nats.aio.msg import Msg
 
 from actors.jobs.notifier.courier import BegunCall, Courier
 from actors.jobs.notifier.message import Message
-from actors.jobs.notifier.news import Untold
+from actors.jobs.notifier.news import Untold, ending_mark
 from actors.runtime.clock import Clock, SteadyClock
 from actors.runtime.partitions import Partitions, Rounds
 from actors.runtime.supervise import attempt
@@ -188,10 +188,15 @@ class Notifier:
         news = Untold.of(queue, channel["told"], self._clock())
         if news.next_s is not None:
             self._look_in(watched, news.next_s)
+        dashboard = self._courier.dashboard_for(channel)
         if news.items:
-            message = Message.about(news.items, queue, total, self._courier.dashboard_for(channel))
-            if errand := await self._courier.begin(channel, message, news.told):
-                self._start("calling a channel", partial(self._finish, watched, errand))
+            await self._send(watched, channel, Message.about(news.items, queue, total, dashboard), news.told)
+        elif ending := ending_mark(channel["ends_at"], channel["told"], self._clock()):
+            await self._send(watched, channel, Message.sign_in_again(dashboard), [ending, *news.told])
+
+    async def _send(self, watched: Watched, channel: Json, message: Message, told: list[str]) -> None:
+        if errand := await self._courier.begin(channel, message, told):
+            self._start("calling a channel", partial(self._finish, watched, errand))
 
     async def _finish(self, watched: Watched, errand: BegunCall) -> None:
         async with self._calls:

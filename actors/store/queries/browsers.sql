@@ -1,17 +1,23 @@
 -- name: add_link
--- Also clears away those that have run out. A browser's link hangs on the token that signed that browser in.
+-- Also clears away those that have run out.
 WITH swept AS (DELETE FROM links WHERE expires_at < $4)
-INSERT INTO links SELECT $1, coalesce(parent, id), $3, $5, $6 FROM tokens WHERE id = $2
+INSERT INTO links VALUES ($1, $2, $3, $5, $6)
 
 -- name: redeem_link
--- Deleting the link is what makes it single-use. The session lasts no longer than the token that asked for it.
+-- Deleting the link is what makes it single-use. The session can do no more than the token that asked for it.
+-- It hangs on a terminal's token, also if a browser asked, and lasts no longer than that.
 WITH taken AS (DELETE FROM links WHERE fingerprint = $1 AND expires_at > $2 RETURNING token, enrols, vouched), session AS (
     INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at, issuer, issued_at, device, from_browser)
-    SELECT t.identity, $3, t.ceiling, t.id, least(t.ends_at, $4), t.issuer, t.issued_at, $5, t.from_browser
-    FROM taken JOIN tokens t ON t.id = taken.token
+    SELECT t.identity, $3, t.ceiling, terminal.id, least(terminal.ends_at, $4), t.issuer, t.issued_at, $5, t.from_browser
+    FROM taken JOIN tokens t ON t.id = taken.token JOIN tokens terminal ON terminal.id = coalesce(t.parent, t.id)
     WHERE coalesce(t.ends_at > $2, true) RETURNING id, identity
 ), enrolling AS (INSERT INTO enrolments SELECT id, vouched, $6 FROM session, taken WHERE enrols)
-SELECT identity FROM session
+SELECT id, identity FROM session
+
+-- name: replace_browser
+-- Ends the session with the fingerprint $1. Its push goes on under the session $2, if that is of the same human, $3.
+WITH ended AS (UPDATE tokens SET ends_at = $4 WHERE fingerprint = $1 AND parent IS NOT NULL RETURNING id)
+UPDATE channels SET browser = $2 WHERE browser IN (TABLE ended) AND identity = $3
 
 -- name: end_oldest_browsers
 UPDATE tokens SET ends_at = $4 WHERE id IN (

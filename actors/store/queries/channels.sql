@@ -45,8 +45,8 @@ WHERE m.identity = $1 LIMIT 1
 
 -- name: channels_of
 -- The webhook first, if she can still sign in. Then the subscription of each browser that is signed in.
-SELECT c.*, i.owner, i.tenant, (SELECT device FROM tokens WHERE id = c.browser) AS device
-FROM channels c JOIN identities i ON i.id = c.identity
+SELECT c.*, i.owner, i.tenant, session.device, session.ends_at
+FROM channels c JOIN identities i ON i.id = c.identity LEFT JOIN tokens session ON session.id = c.browser
 WHERE c.identity = $1 AND EXISTS (
     SELECT FROM tokens WHERE identity = $1 AND id = coalesce(c.browser, id) AND coalesce(ends_at > $2, true))
 ORDER BY c.browser NULLS FIRST

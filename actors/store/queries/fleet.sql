@@ -1,4 +1,7 @@
 -- name: set_sensor
+-- What the earlier sensor sent goes: no ruling can reach it, and whoever enrols the machine anew must not get to read it.
+WITH closed AS (UPDATE prompts SET connection = NULL WHERE machine = $1 AND connection IS NOT NULL),
+words AS (DELETE FROM last_words WHERE machine = $1)
 UPDATE machines SET sensor = gen_random_uuid(), fingerprint = $2 WHERE id = $1
 
 -- name: machine_named

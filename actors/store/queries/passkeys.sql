@@ -26,8 +26,11 @@ SELECT true FROM enrolments WHERE token = $1 AND expires_at > $2
 DELETE FROM enrolments WHERE token = $1 AND expires_at > $2 RETURNING vouched
 
 -- name: add_passkey
-INSERT INTO passkeys (id, human, key, origin, device, ceiling, added_at)
-SELECT $1, identity, $3, $4, device, ceiling, $5 FROM tokens WHERE id = $2 ON CONFLICT DO NOTHING RETURNING device, added_at
+-- The session counts as signed in by the passkey from now on, so removing a lost phone's passkey signs that phone out.
+WITH session AS (UPDATE tokens SET passkey = $1 WHERE id = $2 RETURNING *)
+INSERT INTO passkeys (id, human, key, origin, device, ceiling, issuer, issued_at, added_at)
+SELECT $1, identity, $3, $4, device, ceiling, issuer, issued_at, $5 FROM session
+ON CONFLICT DO NOTHING RETURNING device, added_at
 
 -- name: remove_passkeys
 -- With the sessions that they signed in, and whatever they may have signed that has not been used yet.
@@ -50,11 +53,11 @@ SELECT human FROM passkeys WHERE id = $1
 -- name: begin_passkey_session
 -- The session hangs on one of her terminal's tokens, as a link's does. So revoking those shuts a passkey out too.
 INSERT INTO tokens (identity, fingerprint, ceiling, parent, ends_at, issuer, issued_at, device, from_browser, passkey)
-SELECT t.identity, $2, ARRAY(SELECT unnest(t.ceiling) INTERSECT SELECT unnest(p.ceiling)), t.id, $3, t.issuer, t.issued_at, $4,
+SELECT t.identity, $2, ARRAY(SELECT unnest(t.ceiling) INTERSECT SELECT unnest(p.ceiling)), t.id, $3, p.issuer, p.issued_at, $4,
     t.from_browser, p.id
 FROM passkeys p JOIN tokens t ON t.identity = p.human AND t.parent IS NULL AND t.ends_at IS NULL
 WHERE p.id = $1 AND p.ceiling IS NOT NULL
-ORDER BY cardinality(t.ceiling) DESC, t.issuer IS NULL DESC, t.created_at DESC LIMIT 1 RETURNING id
+ORDER BY cardinality(t.ceiling) DESC, t.created_at DESC LIMIT 1 RETURNING id, identity
 
 -- name: ask_for_touch
 -- Returns nothing if she has too many already.

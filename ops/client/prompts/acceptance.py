@@ -15,6 +15,11 @@ def accepted_human(home: Home) -> str | None:
         return None
 
 
+def deciding_human(home: Home) -> str | None:
+    """The same, unless prompts are switched off."""
+    return accepted_human(home) if reports_text(home) else None
+
+
 def reports_text(home: Home) -> bool:
     """A mistake in the config may be an attempt to switch this off, so it counts as one."""
     try:

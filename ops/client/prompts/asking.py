@@ -12,7 +12,7 @@ from bus.refusals import Code, Refusal
 from bus.wire import Json, dumps, loads
 from ops.client.checkout import origin_at
 from ops.client.link.sockets import websocket
-from ops.client.prompts.acceptance import accepted_human, reports_text
+from ops.client.prompts.acceptance import deciding_human
 from ops.common.config import server_url
 from ops.common.credentials import agent_token, sensor_token
 from ops.common.home import Home
@@ -43,18 +43,19 @@ async def _ask(home: Home, prepare: Callable[[], Json]) -> Ruling | None:
         ruling = await _ruling(home, request)
     except (Problem, Refusal):
         return None
-    return ruling if _decides(ruling, request) else None
+    still_accepted = ruling["by"] == deciding_human(home)  # a prompt can wait for days
+    return ruling if still_accepted and _decides(ruling, request) else None
 
 
 def _request(home: Home, token: str, client: str, folder: Path | None, shown: Shown | None) -> Json:
-    human, origin = accepted_human(home), origin_at(folder) if folder else None
+    human, origin = deciding_human(home), origin_at(folder) if folder else None
     return {
         "prompt": str(uuid4()),
         "agent": fingerprint(token),
         "human": human,
         "client": client,
         "repo": origin.repo if origin else None,
-        "shown": shown if human and reports_text(home) else None,
+        "shown": shown if human else None,
     }
 
 

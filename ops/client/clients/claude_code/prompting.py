@@ -9,7 +9,7 @@ from bus.wire import Json
 from ops.client.clients.claude_code.dialog import Dialog
 from ops.client.clients.claude_code.modes import is_one_shot
 from ops.client.clients.claude_code.prompt_text import DialogText, asked_by
-from ops.client.prompts.acceptance import accepted_human, reports_text
+from ops.client.prompts.acceptance import deciding_human
 from ops.client.prompts.asking import ask, denial
 from ops.client.prompts.showing import shown
 from ops.common.home import Home
@@ -57,7 +57,7 @@ class PromptHook:
         return shown(asked.kind, self._tool, self._folder, asked.text, asked.questions, complete=asked.complete)
 
     def _room_can_allow(self) -> bool:
-        return bool(accepted_human(self._home)) and reports_text(self._home) and self._shown(self._asked())["whole"]
+        return bool(deciding_human(self._home)) and self._shown(self._asked())["whole"]
 
     def _is_over(self) -> bool:
         ended = any(birth is None or birth_of(pid) != birth for pid, birth in self._births.items())

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import cast
 
 from bus.prompts import PromptKind, Ruling, Shown, Verdict
 from bus.wire import Json
@@ -15,7 +16,7 @@ def permission_shown(asked: Json, call: Json | None, folder: Path) -> Shown:
     match permission, call:
         case "bash", {"tool": "bash", "input": {"command": str(command), **settings}}:
             settings.pop("description", None)  # the model's own words for the command, which need not be true
-            return shown(PromptKind.COMMAND, "bash", folder, "\n".join([*comments(settings), command]))
+            return shown(PromptKind.COMMAND, "bash", folder, "\n".join([*comments(cast(Json, settings)), command]))
         case "edit", {"tool": "apply_patch", "input": {"patchText": str(patch)}}:  # the diff leaves out a file's move
             return shown(PromptKind.EDIT, "apply_patch", folder, patch)
         case "edit", {"tool": "edit" | "write" as tool} if details.get("diff"):
