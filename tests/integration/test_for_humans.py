@@ -3,8 +3,11 @@
 import json
 import re
 
+from tests.integration.test_checks import TWO, Checker, deliver
 from tests.integration.test_dashboard import live_page
 from tests.room import refused
+
+PASSED = {"name": "test", "exit_code": 0, "ms": 5, "output": ""}
 
 
 async def said(human, **filters):
@@ -40,6 +43,21 @@ async def test_a_tasks_page_reaches_every_step_and_credits_evidence_to_who_deliv
     page = (await room.http.get(f"/c/shop/tasks/{task}", headers=team.lead.headers)).text
     assert all(part in page for part in ("The last delivery, from worker", "One is skipped", "Follow up", "Oldest"))
     assert "proposed" in (await said(team.lead, task=task))[0]
+
+
+async def test_a_review_opens_the_whole_diff_and_says_how_to_land_only_what_is_accepted(room, team):
+    async def page():
+        return (await room.http.get(f"/c/shop/tasks/{task}", headers=team.lead.headers)).text
+
+    checker, task = await Checker.add(room, team.lead), await deliver(team, reviewer="lead")
+    await checker.checks(exit_code=1)
+    await deliver(team, task, TWO)
+    await checker.checks(findings={"diff": "+unread\n+mended\n", "since_last": "+mended\n", "checks": [PASSED]})
+    assert re.findall(r"<details open><summary>(.*?)<", before := await page()) == ["The whole diff"]
+    assert ("Accepted by" in before, "To merge it, run" in before) == (False, False)
+    await team.lead.review_task(task=task, verdict="accept")
+    after = await page()
+    assert ("Accepted by lead" in after, "To merge it, run" in after) == (True, True)
 
 
 async def test_the_board_says_what_is_ready_blocked_and_stuck(team):
