@@ -16,7 +16,7 @@ from ops.common.credentials import human_token
 from ops.common.home import Home
 from ops.common.problem import Problem, Unreachable
 
-NO_CIRCLES = "You are in no circle yet. Make one with `agent-room circle create NAME`, or ask for a role in one."
+NO_CIRCLES = "You are in no circle yet. Make one with `agent-room init` in a repository, or ask for a role in one."
 
 
 class Api:

@@ -76,7 +76,7 @@ def demo(
         {"tenant": tenant["tenant"]} | outcome,
         line(),
         line("All of this happened in a tenant and a folder of its own, which are deleted now. For your own agents:"),
-        command("circle create shop --agents kolibri,wren"),
+        command("init", why="in a repository of your own"),
     )
 
 

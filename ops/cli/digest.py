@@ -103,7 +103,8 @@ def _stuck(item: Stuck, now: str) -> Iterator[Text]:
 
 def _done(work: FinishedWork) -> Iterator[Text]:
     progress = f"plan, {work['steps_done']} of {counted(work['steps_in_all'], 'step')}, " * bool(work["steps_in_all"])
-    yield line(*_titled(work), (f"  {work['circle']}, {progress}{words.sign_off_in_words(work)}", "dim"))
+    landed = ", landed" if work["landed"] else ""
+    yield line(*_titled(work), (f"  {work['circle']}, {progress}{words.sign_off_in_words(work)}{landed}", "dim"))
     for step in work["steps"][:SHOWN_STEPS]:
         yield line(*_titled(step, "    "), (f"  {words.sign_off_in_words(step)}", "dim"))
     yield from _more(len(work["steps"][SHOWN_STEPS:]) + work["more_steps"], "    ")

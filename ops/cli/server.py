@@ -99,15 +99,14 @@ def _next_steps(ready: "Ready", home: Home) -> list[Text]:
             line(f"To give that up and sign it in to this one, remove {home.url_file} and start again."),
         ]
     first = [
-        command("demo", why="watch a task go from ask to sign-off"),
+        command("demo", why="watch a task go from ask to merge"),
         command("init", why="in a repository: a circle, two agents and a checker for it"),
-        command("circle create shop --agents kolibri,wren", why="make a circle, with two agents"),
     ]
     return [
         line("You are signed in as ", (ready.signed_in_as, "bold"), f". Agents connect to {ready.url}/mcp"),
         line(),
         line("Next, in another terminal:"),
-        *(first if ready.first_run else [command("status", why="your circles")]),
+        *(first if ready.first_run else [command("team up", why="in your repository: start its agents")]),
         command("open", why="the dashboard: who waits for you"),
         line(),
     ]

@@ -43,7 +43,7 @@ def approve(
     circle: InCircle = None,
     _json: AsJson = False,
 ) -> None:
-    """Show a proposed task and ask; then give approval and terminal ok at once."""
+    """Show a proposed task, and ask for your approval. That includes the terminal ok."""
     consent.check_flags(spec_hash, yes)
     with signed_in() as api:
         found = api.call(GetTask, circle=circle, task=task or _longest_waiting(api, circle))
@@ -52,12 +52,8 @@ def approve(
             raise _not_due("approval", found)
         suggested = next(iter(found.get("suggested_now", consent.spec_of(found)["suggested"])), "any agent")
         assign = assign or found.get("endorsed_for")
-        if not (
-            yes
-            or consent.agrees(
-                "Approve all of this plan?" if "steps" in found else f"Approve this for {assign or suggested}?"
-            )
-        ):
+        question = "Approve all of this plan?" if "steps" in found else f"Approve this for {assign or suggested}?"
+        if not (yes or consent.agrees(question)):
             raise Problem(f"Not approved. To turn it down for good: agent-room task reject {found['task'][:8]}")
         result = consent.act_on(api, ApproveTask, found["task"], shown, assign=assign, note=note, ok=True)
     show(result, standing(result), *([line(result["notice"])] if "notice" in result else []))
@@ -66,7 +62,7 @@ def approve(
 def ok(
     task: TaskId, spec_hash: SpecHash = None, yes: Yes = False, circle: InCircle = None, _json: AsJson = False
 ) -> None:
-    """Show approved work and ask; then give it the terminal ok."""
+    """Confirm work that was approved in a browser, so that it can start. This is the terminal ok."""
     consent.check_flags(spec_hash, yes)
     with signed_in() as api:
         found = api.call(GetTask, circle=circle, task=task)
@@ -117,7 +113,9 @@ def review(
     seen = found["delivery"]["seq"] if delivery is None and "delivery" in found else delivery
     with signed_in() as api:
         result = api.call(ReviewTask, circle=circle, task=task, verdict=verdict, reason=reason, delivery=seen)
-    show(result, standing(result))
+    has_commit = found["seen"] and found["seen"]["repo_id"] and "landed" not in found
+    landing = [command(f"task land {result['task'][:8]}", "To merge it, run this in your checkout:")]
+    show(result, standing(result), *(landing if has_commit and result["state"] == "done" else []))
 
 
 def _judge(task: TaskInContext, steps: list[StepInFull]) -> ReviewVerdict:
@@ -145,4 +143,5 @@ def _longest_waiting(api: Api, circle: str | None) -> str:
 
 def _not_due(what: str, task: TaskInFull) -> Refusal:
     """Said before asking, so that nobody is asked in vain. The room checks it again."""
-    return Refusal(Code.WRONG_STATE, f"This task is {task['state']} and needs no {what} now. See: agent-room waiting")
+    message = f"This task needs no {what} now: its state is {task['state']}. See: agent-room waiting"
+    return Refusal(Code.WRONG_STATE, message)

@@ -9,7 +9,7 @@ from bus.access.identity import SYSTEM
 from bus.contract.checks import CheckStatus, Concern, Delivery
 from bus.contract.plans import StepInFull
 from bus.contract.posts import ChainLine
-from bus.contract.task_reads import Holdup, TaskInFull, TaskLine
+from bus.contract.task_reads import Holdup, TaskInFull, TaskLine, TaskNote
 from bus.contract.tasks import TaskStanding
 from bus.text.policy_words import counted
 from ops.cli.output import line, local_time, quoted
@@ -17,6 +17,16 @@ from ops.cli.output import line, local_time, quoted
 COLOURS = {"proposed": "yellow", "submitted": "yellow", "rework": "magenta", "done": "green"}
 COLOURS |= {"passed": "green", "failed": "red", "pending": "yellow", "unchecked": "yellow"}
 PARTIES = ("requester", "proposer", "assignee", "reviewer")
+OCCASIONS = {  # of a note, by its entry's kind
+    "task.approved": "approved",
+    "task.rejected": "rejected",
+    "task.reassigned": "reassigned",
+    "task.released": "released",
+    "task.rework": "sent back",
+    "task.bounced": "sent back",
+    "task.done": "signed off",
+    "task.cancelled": "cancelled",
+}
 
 
 def state(task: TaskStanding | TaskLine | TaskInFull) -> tuple[str, str]:
@@ -110,10 +120,15 @@ def progress_lines(task: TaskInFull) -> list[Text]:
     if "landed" in task:
         lines += [_field("Landed", f"with the commit {task['landed']}")]
     for note in task["notes"]:
-        lines += [_field("Note", f"by {note['author']}, with {note['kind']}"), quoted(note["note"])]
+        lines += [_field("Note", _origin(note)), quoted(note["note"])]
     if left_out := task.get("left_out"):
         lines += [_field("Left out", f"seq {', '.join(map(str, left_out))}, for length; see `agent-room chat tail`")]
     return lines
+
+
+def _origin(note: TaskNote) -> str:
+    who = "the room" if note["author"] == SYSTEM else note["author"]
+    return f"by {who}, when the task was {OCCASIONS[note['kind']]}" if note["kind"] in OCCASIONS else f"by {who}"
 
 
 def delivery_lines(delivery: Delivery) -> list[Text]:

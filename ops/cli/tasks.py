@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
+from rich.text import Text
 from typer import Argument, BadParameter, Option, Typer
 
 from bus.contract.checks import GetDelivery
 from bus.contract.posts import ReadChain
-from bus.contract.task_reads import GetTask, ListTasks, TaskLine
+from bus.contract.task_reads import GetTask, GetTaskInContext, ListTasks, TaskLine
 from bus.contract.tasks import (
     CreateTask,
     DeclineDelegation,
@@ -21,7 +22,7 @@ from bus.contract.tasks import (
 from bus.text.cleaning import clean
 from bus.wire import Json
 from ops.cli import completion, task_view
-from ops.cli.api import signed_in
+from ops.cli.api import Api, signed_in
 from ops.cli.checkpoints import proof
 from ops.cli.consent import steps_of
 from ops.cli.land import land
@@ -32,7 +33,7 @@ from ops.cli.task_import import import_
 from ops.cli.task_view import history_lines, progress_lines, spec_lines, standing, step_lines
 from ops.common.problem import Problem
 
-app = Typer(help="Propose, approve and review tasks.")
+app = Typer(help="Create, approve, review and land tasks.")
 
 Type = Annotated[str | None, Option("--type", metavar="TYPE", help="work or question.")]
 Title = Annotated[str | None, Option(metavar="TEXT")]
@@ -96,18 +97,19 @@ def create(
     """Propose a task: in full, or from an ask with --from-ask alone."""
     if from_ask is None and not (title and requirement and criteria):
         raise BadParameter("Give --from-ask SEQ, or all of --title, --requirement and --criterion.")
-    spec = _spec(type_, title, requirement, criteria, suggested, depends_on) | {"reviewer": reviewer}
     if from_ask is not None and (plan or priority is not None):
         raise BadParameter("--plan and --priority do not go with --from-ask. Set the priority with `task revise`.")
-    spec |= {} if from_ask is not None else {"plan": plan, "priority": priority}
+    spec = _spec(type_, title, requirement, criteria, suggested, depends_on) | {"reviewer": reviewer}
+    spec |= {"plan": plan, "priority": priority} if from_ask is None else {}
     with signed_in() as api:
         made = api.call(CreateTask if from_ask is None else TaskFromAsk, circle=circle, from_ask=from_ask, **spec)
+        next_step = _way_to_approval(api, made["task"])
     similar = [
         each
         for other in made["similar"]
         for each in (line(f"It is like task {other['task'][:8]} ({other['state']}):"), quoted(other["title"]))
     ]
-    show(made, standing(made), *similar, command(f"task approve {made['task'][:8]}", "Read and approve it:"))
+    show(made, standing(made), *similar, next_step)
 
 
 app.command("import")(import_)
@@ -190,7 +192,7 @@ def reopen(
     """Propose a follow-up to a done task, which stays done and points to it."""
     with signed_in() as api:
         made = api.call(ReopenTask, circle=circle, task=task, reason=reason, suggested=separated(suggested))
-    show(made, standing(made), command(f"task approve {made['task'][:8]}", "Read and approve it:"))
+        show(made, standing(made), _way_to_approval(api, made["task"]))
 
 
 @app.command()
@@ -219,6 +221,12 @@ def cancel(task: TaskId, reason: Why = None, circle: InCircle = None, _json: AsJ
 
 
 app.command()(proof)
+
+
+def _way_to_approval(api: Api, task: str) -> Text:
+    if "approve" in api.call(GetTaskInContext, task=task)["may"]:
+        return command(f"task approve {task[:8]}", "Read and approve it:")
+    return line("It waits for approval, in the queue of whoever may give that.")
 
 
 def _act(op: type[TaskCommand[TaskStanding]], /, **arguments: object) -> None:

@@ -55,10 +55,7 @@ def status(_json: AsJson = False) -> None:
     """Show which of the agents run, and whether the room can wake them. Exits 1 if one is missing."""
     team = _team_here()
     states = team.states([each.name for each in roster(content_in(team.checkout))])
-    rows: list[Json] = [
-        {"agent": name, "state": state, "listening": state.startswith("running") and _listens(team.home, name)}
-        for name, state in states.items()
-    ]
+    rows = [{"agent": name, "state": state, "listening": _listens(team, name, state)} for name, state in states.items()]
     is_whole = not {"ended", "not started"} & set(states.values())
     mend = [] if is_whole else [command("team up", "To start the missing ones:")]
     listed = table(rows, f"{FILE} lists no agent. Run: agent-room init")
@@ -104,9 +101,12 @@ def _require_agreement() -> None:
         raise Problem("Nothing was started.")
 
 
-def _listens(home: Home, agent: str) -> bool:
+def _listens(team: Team, agent: str, state: TeammateState) -> bool | None:
+    """None for another machine's agent."""
+    if not state.startswith("running"):
+        return None if state == "no token here" else False
     try:
-        return any(each.check == "waker" and each.ok for each in ping(home, agent).checks)
+        return any(each.check == "waker" and each.ok for each in ping(team.home, agent).checks)
     except Unreachable:
         return False
 

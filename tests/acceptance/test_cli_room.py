@@ -126,6 +126,7 @@ def test_work_gets_its_ok_and_is_sent_back_after_its_evidence_was_shown(shop, ma
         terminal.finish()
     shown = machine.run("task", "show", task["task"]).stdout
     assert "shop: rework" in shown
+    assert "by ada, when the task was sent back" in shown
     assert "│ All twelve, please" in shown
 
 
@@ -140,6 +141,15 @@ def test_a_task_is_proposed_reassigned_and_cancelled(shop, machine):
     shop.api.api("approve_task", task=task["task"], spec_hash=task["spec_hash"])
     assert machine.json("task", "reassign", task["task"], "worker")["assignee"] == "worker"
     assert machine.json("task", "cancel", task["task"])["state"] == "cancelled"
+
+
+def test_only_someone_who_may_approve_a_new_task_is_told_to(shop, machine):
+    create = ("task", "create", "--title", "T", "--requirement", "R", "--criterion", "C")
+    assert "agent-room task approve" in machine.run(*create).stdout
+    token = shop.api.api("create_identity", name="ben", kind="human")["token"]
+    shop.api.api("assign_role", identity="ben")
+    sign_in(machine.home, machine.url, token)
+    assert "agent-room task approve" not in machine.run(*create).stdout
 
 
 def test_a_list_is_followed_to_its_end_and_is_not_wrapped_in_a_pipe(shop, machine):

@@ -179,7 +179,7 @@ def test_a_landing_that_cannot_be_made_changes_nothing_and_a_squash_by_hand_is_n
 
     second = shop.approved(after=[first])
     assert shop.verdict(shop.wren, second, commit_files(near, {"price": "4\n"}))["status"] == "passed"
-    shop.api("review_task", task=second, verdict="accept")
+    assert f"task land {second[:8]}" in shop.machine.run("task", "review", second, "accept").stdout
     assert f"Task {undecided[:8]}, which is submitted" in shop.land(second, code=1)
     (main / "Makefile").write_text(f"{MAKEFILE}# An edit that is not in the way\n")
     shop.land(second, "--yes", cwd=main / "tests")  # although it rewrites a line that was squashed

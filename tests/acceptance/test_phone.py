@@ -29,6 +29,7 @@ def phone(tmp_path_factory):
     with Machine(folder / "home", **tls, **public) as machine, sync_playwright() as playwright:
         machine.up(port)
         machine.run("circle", "create", "shop", "--agents", "wren")
+        assert f"join https://localhost:{port} " in machine.json("invite", "lead")["command"]
         assert "does not trust the certificate" in machine.run("phone", code=1).stderr
         shown = machine.run("phone", env={"SSL_CERT_FILE": str(authority.file)}).stdout
         assert "▄" in shown
