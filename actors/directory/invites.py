@@ -99,7 +99,7 @@ async def invite_human(act: Act, request: InviteHuman) -> HumanInvite:
 async def _add(act: Act, label: str | None, human: str, ids: list[str], ceiling: frozenset[Right]) -> tuple[str, str]:
     code, expires_at = mint(tokens.Prefix.INVITE), act.now + timedelta(seconds=limits.INVITE_S)
     row = tokens.fingerprint(code), act.by.tenant, label, ids, sorted(ceiling), expires_at, act.by.token, human
-    await act.db.value(ADD_INVITE, *row, act.now)
+    await act.db.value(ADD_INVITE, *row)
     return code, stamp(expires_at)
 
 

@@ -5,6 +5,8 @@ import uuid
 from collections.abc import Callable
 from typing import cast
 
+from pydantic import TypeAdapter
+
 from actors.directory import browsers, channels, invites, machines, people, sharing
 from actors.directory.acts import ACTS, Act
 from actors.directory.issuing import issue, name_taken, require_admin, require_lasting_token
@@ -18,7 +20,7 @@ from actors.runtime.service import signed_in
 from actors.store import circles as store
 from actors.store.audit import audit
 from actors.store.database import Database, retry_if_contended
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.statements import (
     ADD_CIRCLE,
     ADD_IDENTITY,
@@ -90,7 +92,7 @@ class Directory:
             case GetAddress():
                 return PublicAddress(public_url=self._public_url)
         by = signed_in(principal)
-        (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
+        await require_valid_token(self._db, by, self._clock())
         if isinstance(request, CreateCircle):
             return await self._create_circle(request, by)
         if isinstance(request, TakeOver):
@@ -154,9 +156,9 @@ class Directory:
         fingerprint = tokens.fingerprint(token)
         return bool(fingerprint == await self._db.value(FINGERPRINT_STARTING, fingerprint[: challenge.HINT_CHARS]))
 
-    async def holder_of(self, token: str) -> str | None:
+    async def holder_of(self, token: str) -> Principal | None:
         holder = await self._holder(tokens.fingerprint(token))
-        return holder["principal"]["name"] if holder else None
+        return TypeAdapter(Principal).validate_python(holder["principal"]) if holder else None
 
     async def _holder(self, fingerprint: str, circle: str | None = None) -> TokenHolder:
         row = await self._db.row(TOKEN_HOLDER, fingerprint, self._clock(), limits.FEW_CIRCLES, circle)

@@ -11,6 +11,7 @@ from actors.queries.pages import HUMAN_PAGE_BYTES, fit
 from actors.queries.period import Period, task_of
 from actors.queries.reader import Names, Reader
 from actors.queries.registry import answers
+from actors.queries.sentences import quoted
 from actors.queries.waiting import lines_of, read_queue
 from actors.queries.waits import waits
 from actors.store.circles import load_words
@@ -45,7 +46,6 @@ WHY: dict[str, str] = {
     BROKEN: "The circle's log does not verify.",
     LEADERLESS: "The circle has no Lead Link left.",
 }
-QUOTED_CHARS = 80
 
 
 @answers(GetDigest)
@@ -231,7 +231,4 @@ async def _answered(period: Period, answered: list[Json]) -> list[Decided]:
 
 
 def _quoted(words: Json | None) -> str:
-    if words is None:
-        return "(words that cannot be shown)"
-    text = " ".join(words["body"].split())
-    return f"“{text[: QUOTED_CHARS - 1]}…”" if len(text) > QUOTED_CHARS else f"“{text}”"
+    return quoted(words["body"]) if words else "(words that cannot be shown)"

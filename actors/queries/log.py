@@ -9,7 +9,14 @@ from actors.queries.pages import fit, part_of, rows_as
 from actors.queries.reader import Names, Reader
 from actors.queries.registry import answers
 from actors.rules.model.seats import Seat
-from actors.store.statements import ENTRIES_AT, ERASED_AFTER, EXPORT_PAGE, POSTS_BY_OTHERS, SEQS_OF_KIND, SEQS_OF_THREAD
+from actors.store.statements import (
+    ENTRIES_AT,
+    ERASED_AFTER,
+    EXPORT_PAGE,
+    POSTS_BY_OTHERS,
+    SEQS_OF_KINDS,
+    SEQS_OF_THREAD,
+)
 from bus import limits
 from bus.access.identity import Kind, Right
 from bus.contract.posts import (
@@ -163,13 +170,13 @@ def _body(words: Json) -> str | None:
 async def select(reader: Reader, seat: Seat, query: Reading[AnyResult], backwards: bool) -> list[int]:
     """The seqs of the page, in the direction of reading, and one more if there is one."""
     after, before = query.after or 0, seat.head + 1 if query.before is None else min(query.before, seat.head + 1)
-    bounds = (seat.id, chain_kind(query.kind), after, before, query.limit + 1, backwards)
+    kind, bounds = chain_kind(query.kind), (after, before, query.limit + 1, backwards)
     if query.thread is not None:
         if not 1 <= query.thread <= seat.head:
             raise _no_such_seq(seat)
-        return await reader.db.column(SEQS_OF_THREAD, *bounds, query.thread)
-    if query.kind:
-        return await reader.db.column(SEQS_OF_KIND, *bounds)
+        return await reader.db.column(SEQS_OF_THREAD, seat.id, kind, *bounds, query.thread)
+    if kind:
+        return await reader.db.column(SEQS_OF_KINDS, seat.id, [kind], *bounds, None)
     return list(range(after + 1, before)[:: -1 if backwards else 1][: query.limit + 1])
 
 

@@ -27,6 +27,10 @@ def part_of(text: str, offset: int) -> tuple[str, int | None]:
     return part, end if end < len(text) else None
 
 
+def shortened(text: str, most_chars: int) -> str:
+    return text if len(text) <= most_chars else f"{text[: most_chars - 1]}…"
+
+
 def fit(items: Sequence[T], budget: int = PAGE_BYTES, at_least: int = 1) -> list[T]:
     """As many of the first items as the budget allows."""
     for count, item in enumerate(items):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from actors.chain import kinds
+from actors.queries.pages import shortened
 from bus.access.identity import SYSTEM
 from bus.contract.checks import CheckStatus
 from bus.prompts import Verdict
@@ -12,7 +13,7 @@ from bus.refusals import Code, listing
 from bus.text.policy_words import counted, duration, proposal_in_words, settings_in_words
 from bus.wire import Json
 
-SUBJECT_CHARS = 80
+QUOTED_CHARS = 80
 CHECKED = {
     CheckStatus.PASSED: "noted that {task} passed its checks",
     CheckStatus.FAILED: "noted that {task} failed its check",
@@ -37,12 +38,14 @@ class Context:
 
     @property
     def tension(self) -> str:
-        if not (text := " ".join((self.subject or "").split())):
-            return "a tension whose words cannot be shown"
-        return f"“{text[: SUBJECT_CHARS - 1]}…”" if len(text) > SUBJECT_CHARS else f"“{text}”"
+        return quoted(self.subject) if self.subject else "a tension whose words cannot be shown"
 
     def names(self, ids: list[str]) -> str:
         return listing([self.name(id_) for id_ in ids])
+
+
+def quoted(text: str) -> str:
+    return f"“{shortened(' '.join(text.split()), QUOTED_CHARS)}”"
 
 
 def _posted(verb: str, recipients: str = "to") -> Callable[[kinds.Posted, Context], str]:

@@ -10,7 +10,7 @@ from actors.rules.model.allowances import Quotas
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.database import Database
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.seats import load_seats
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest, CircleQuery
@@ -34,8 +34,7 @@ class Queries:
     async def answer(self, query: AnyRequest, principal: Principal | None) -> AnyResult:
         me = signed_in(principal)
         async with self._db.transaction(snapshot=True) as db:
-            brakes, now = await load_brakes(db, me.tenant, me), self._clock()
-            brakes.require_token(me, now)
+            brakes = await require_valid_token(db, me, now := self._clock())
             if not isinstance(query, WHILE_STOPPED):
                 brakes.require_running(me)
             reader = Reader(db, self._bus, me, now, {}, brakes, self._quotas, self._readings)

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from actors.queries import reservations
 from actors.queries.guardrails import quota_left
-from actors.queries.pages import PAGE_BYTES, fit, total_of
+from actors.queries.pages import PAGE_BYTES, fit, shortened, total_of
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
 from actors.queries.tasks import summaries
@@ -77,8 +77,7 @@ async def status(reader: Reader, _: Status) -> OwnStatus:
 def preview(words: Mapping[str, Any] | None) -> str | None:
     if words is None:
         return None
-    body: str = words.get("body") or words["note"]
-    return body if len(body) <= limits.PREVIEW_CHARS else body[: limits.PREVIEW_CHARS - 1] + "…"
+    return shortened(words.get("body") or words["note"], limits.PREVIEW_CHARS)
 
 
 async def _circles(reader: Reader, seats: list[Seat]) -> list[OwnCircle]:

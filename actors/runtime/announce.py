@@ -75,10 +75,6 @@ async def announce_pointers(
     return {subject.rpartition(".")[2] for subject in await bus.deliver(inbox_notices(tenant_of, pointers, brakes))}
 
 
-async def who_listens(bus: Connection, circle: Circle, identities: Iterable[str]) -> set[str]:
-    return await announce_pointers(bus, circle.tenant_of, {identity: [] for identity in identities}, Brakes())
-
-
 async def ask_to_reread(bus: Connection, tenant: str, identity: str) -> None:
     await bus.publish(subjects.inbox(tenant, identity), REREAD)
 

@@ -3,7 +3,7 @@
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.database import Database
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.seats import circle_names
 from actors.store.statements import MARK_DIGEST_READ
 from bus.access.addressing import NO_CIRCLE, choose_circle
@@ -22,7 +22,7 @@ class DigestPlaces:
         """A place moves only forwards, unless a clock that stepped back has left it in the future."""
         assert isinstance(request, MarkDigestRead)
         me, now = signed_in(principal), self._clock()
-        (await load_brakes(self._db, me.tenant, me)).require_token(me, now)
+        await require_valid_token(self._db, me, now)
         names = await circle_names(self._db, me.id, request.circle)
         circles = (
             [choose_circle(names, request.circle)] if request.circle else [NO_CIRCLE, *filter(names.get, request.heads)]

@@ -9,7 +9,7 @@ from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.circles import read_receipts, receipt_row
 from actors.store.database import Database, Sql
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.seats import circle_names
 from actors.store.statements import ADD_RECEIPT, DISMISS, DISMISS_LOSSES, RECEIPT_BY_KEY, SHARE_BRAKES
 from bus.access.addressing import NO_CIRCLE, choose_circle
@@ -36,8 +36,7 @@ class Inboxes:
     async def _dismiss_once(self, request: Dismiss, me: Principal) -> Dismissed:
         async with self._db.transaction() as db:
             await db.value(SHARE_BRAKES)
-            brakes = await load_brakes(db, me.tenant, me)
-            brakes.require_token(me, self._clock())
+            brakes = await require_valid_token(db, me, self._clock())
             by_ids_alone = me.kind is Kind.HUMAN and request.up_to is None  # no switch stops her in any circle
             names = {} if by_ids_alone else await circle_names(db, me.id)
             circle = NO_CIRCLE if request.up_to is None else choose_circle(names, request.circle)

@@ -15,7 +15,7 @@ from actors.runtime.clock import Clock
 from actors.runtime.disk_watch import drawing_on_reserve
 from actors.runtime.service import signed_in
 from actors.store.database import Database, retry_if_contended
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.seats import load_seats
 from actors.store.statements import (
     AGENTS_BY_ONE_CIRCLE,
@@ -151,16 +151,15 @@ class KillSwitch:
             raise Refusal(Code.NOT_FOUND, "There is no such switch. See: agent-room switches")
         if not row.pop("by_owner"):
             return await self._target(Resume(level=row["level"], name=row["name"]), by)
-        (await load_brakes(self._db, by.tenant, by)).require_token(by, self._clock())
+        await require_valid_token(self._db, by, self._clock())
         return Target(Level(row.pop("level")), **row)
 
     async def _target(self, request: Switching[Switched], by: Principal) -> Target:
         assert request.level
         level, now = request.level, self._clock()
-        brakes, rows = await asyncio.gather(
-            load_brakes(self._db, by.tenant, by), self._db.rows(SWITCH_TARGETS, by.id, level, request.name, now)
+        _, rows = await asyncio.gather(
+            require_valid_token(self._db, by, now), self._db.rows(SWITCH_TARGETS, by.id, level, request.name, now)
         )
-        brakes.require_token(by, now)
         me, found = rows[0], [row for row in rows if row["id"]]
         seats = {} if me["admin"] else await load_seats(self._db, by.id)
         if level is not Level.SERVER:

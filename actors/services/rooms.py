@@ -19,7 +19,7 @@ from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store import circles as store
 from actors.store.database import Database, Sql
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.statements import (
     ADD_CIRCLE,
     ADD_ROOM,
@@ -96,8 +96,7 @@ class Rooms:
             await self._close_if_merged(request.circle)
             return {}
         me = signed_in(principal)
-        brakes = await load_brakes(self._db, me.tenant, me)
-        brakes.require_token(me, self._clock())
+        brakes = await require_valid_token(self._db, me, self._clock())
         brakes.require_running(me)
         [tenant] = await self._db.rows(ROOM_ACCESS, me.tenant, self._clock())
         match request, tenant["access"]:

@@ -117,22 +117,21 @@ class Sql:
         self._connection = connection
 
     async def rows(self, statement: Statement, *arguments: object) -> list[Json]:
-        with translated():
-            return [dict(row) for row in await self._fetch(statement, arguments)]
+        return [dict(row) for row in await self._fetch(statement, arguments)]
 
     async def row(self, statement: Statement, *arguments: object) -> Json | None:
         return next(iter(await self.rows(statement, *arguments)), None)
 
     async def column(self, statement: Statement, *arguments: object) -> list[Any]:
-        with translated():
-            return [row[0] for row in await self._fetch(statement, arguments)]
+        return [row[0] for row in await self._fetch(statement, arguments)]
 
     async def value(self, statement: Statement, *arguments: object) -> Any:
         return next(iter(await self.column(statement, *arguments)), None)
 
     async def _fetch(self, sql: str, arguments: tuple[object, ...]) -> list[asyncpg.Record]:
-        records: list[asyncpg.Record] = await self._connection.fetch(sql, *arguments)
-        return records
+        with translated():
+            records: list[asyncpg.Record] = await self._connection.fetch(sql, *arguments)
+            return records
 
 
 class Database(Sql):

@@ -19,6 +19,13 @@ async def load_brakes(db: Sql, tenant: str, *principals: Principal) -> Brakes:
     return BRAKES_READER.validate_python(await db.value(BRAKES, tenant, [principal.token for principal in principals]))
 
 
+async def require_valid_token(db: Sql, caller: Principal, now: datetime) -> Brakes:
+    """A door may have cached a token that has ended since. Returns the brakes of the caller's tenant."""
+    brakes = await load_brakes(db, caller.tenant, caller)
+    brakes.require_token(caller, now)
+    return brakes
+
+
 async def load_meters(db: Sql, scope: str, keys: Iterable[str] | None = None) -> dict[str, Meter]:
     rows = await db.rows(METERS, scope, None if keys is None else list(keys))
     return {row["key"]: METER.validate_python(row["meter"]) for row in rows}

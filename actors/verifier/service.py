@@ -12,7 +12,7 @@ from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.audit import audit
 from actors.store.database import Database
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.statements import NAME_SIGNER
 from actors.verifier import decisions, subtrees
 from actors.verifier.actor import Signed, Verifier
@@ -89,7 +89,7 @@ class Notary:
                     if isinstance(outcome, Refusal) and "seq" not in outcome.details:
                         raise outcome
                 return await client.ask(self._bus, GetVerification(circle=circle["circle"]), me)
-        (await load_brakes(self._db, me.tenant, me)).require_token(me, self._clock())
+        await require_valid_token(self._db, me, self._clock())
         if isinstance(request, RotateKey):
             await require_admin(self._db, me, of_server=True)
             me.require_terminal("rotate the signing key", "key rotate")

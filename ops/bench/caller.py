@@ -7,8 +7,11 @@ from http.client import HTTPConnection
 from typing import Self
 from urllib.parse import urlsplit
 
+import httpx2
+
 from bus.refusals import Refusal
 from bus.wire import Json, dumps, loads
+from ops.client.link.http import client_options
 from ops.client.link.trust import tls_context
 
 PROTOCOL = "2026-07-28"
@@ -53,6 +56,11 @@ class ScriptClient:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def api_client(url: str, token: str) -> httpx2.AsyncClient:
+    """It sends the token as a browser does, without the challenge that the command line makes before each request."""
+    return httpx2.AsyncClient(**client_options(url, None), headers={"Authorization": f"Bearer {token}"})
 
 
 def _headers(token: str) -> dict[str, str]:

@@ -4,15 +4,13 @@ import asyncio
 import time
 from contextlib import AsyncExitStack
 
-import httpx2
 from websockets.asyncio.client import ClientConnection, connect
 
 from bus.wire import loads
-from ops.bench.caller import LoadClient
+from ops.bench.caller import LoadClient, api_client
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.posts import body
 from ops.bench.stage import Stage
-from ops.client.link.http import client_options
 from ops.common.credentials import human_token
 
 PAGES = 50
@@ -22,13 +20,10 @@ REST_S = 0.03
 async def measure(stage: Stage) -> list[Figure]:
     (_, token), (other, _) = stage.circle("live", 2).items()
     url, rounds = stage.human.url, 5 if stage.quick else 60
-    bearer = {"Authorization": f"Bearer {human_token(stage.home)}"}
-    options = client_options(url, None)
-    options["headers"] = bearer
     alone, told, fetched = [], [], []
     async with (
         LoadClient.connect(url, token) as sender,
-        httpx2.AsyncClient(**options) as http,
+        api_client(url, human_token(stage.home)) as http,
         AsyncExitStack() as stack,
     ):
         for _ in range(rounds):
@@ -36,6 +31,7 @@ async def measure(stage: Stage) -> list[Figure]:
             started = time.perf_counter()
             await sender.call("room_post", kind="note", body=body(), to=[other])
             alone.append(time.perf_counter() - started)
+        bearer = {"Authorization": http.headers["Authorization"]}
         opening = (connect(f"ws{url[4:]}/live", additional_headers=bearer, proxy=None) for _ in range(PAGES + 1))
         _stuck, *pages = [await stack.enter_async_context(each) for each in opening]
         await asyncio.gather(*map(_hear, pages))

@@ -16,12 +16,11 @@ from bus import limits
 from bus.contract.circles import AssignRole, CreateCircle
 from bus.contract.fleet import AddMachine
 from bus.wire import loads
-from ops.bench.caller import LoadClient
+from ops.bench.caller import LoadClient, api_client
 from ops.bench.figure import Figure, percentile_ms
 from ops.bench.posts import body
 from ops.bench.stage import Stage
 from ops.bench.timing import medians_ms
-from ops.client.link.http import client_options
 from ops.common.credentials import human_token
 
 # Each is repeated until it fills a post or an artifact, after its first part.
@@ -55,9 +54,7 @@ SETTLE_S = 6  # longer than the burst that the dashboard allows its pages
 
 
 async def measure(stage: Stage) -> list[Figure]:
-    options = client_options(stage.human.url, None)
-    options["headers"] = {"Authorization": f"Bearer {human_token(stage.home)}"}
-    async with AsyncClient(**options) as http:
+    async with api_client(stage.human.url, human_token(stage.home)) as http:
         (_, token), (other, _) = stage.circle("open", 2).items()
         with_open = partial(_open_pages, stage, http, token, other)
         figures = await with_open("page", list(islice(cycle(KINDS_OF_PAGE), OPEN_PAGES)))
@@ -166,9 +163,7 @@ async def _open_pages(
                 await post(POSTS_PER_S * (1 if stage.quick else SETTLE_S))
                 watched = await post(posts)
             ratios.append(percentile_ms(watched, 95) / percentile_ms(alone, 95))
-            await asyncio.sleep(
-                0 if stage.quick else limits.PAGE_WAIT_S
-            )  # for the fetches that were waiting their turn
+            await asyncio.sleep(0 if stage.quick else limits.PAGE_WAIT_S)  # for the fetches that wait their turn
     return [
         Figure(f"A post's p95 with no {what} open", percentile_ms(alone, 95), "ms"),
         Figure.at_most(3, f"A post's p95 with {len(pages)} {what}s open, against none", median(ratios), "x"),

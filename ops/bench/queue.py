@@ -13,11 +13,10 @@ from httpx2 import AsyncClient
 from bus import limits
 from bus.contract.directory import CreateTenant
 from bus.wire import Json
-from ops.bench.caller import LoadClient
+from ops.bench.caller import LoadClient, api_client
 from ops.bench.figure import Figure
 from ops.bench.stage import Stage, throwaway_room
 from ops.bench.timing import Step, medians_ms
-from ops.client.link.http import client_options
 from ops.common.problem import Problem
 
 SEEDERS = 4
@@ -39,9 +38,7 @@ class Reviewer:
     @asynccontextmanager
     async def of(cls, room: Stage, tenant: str) -> AsyncIterator[Self]:
         token = room.human.api(CreateTenant, name=tenant, admin="mara")["token"]
-        options = client_options(room.human.url, None)
-        options["headers"] = {"Authorization": f"Bearer {token}"}
-        async with AsyncClient(**options) as http:
+        async with api_client(room.human.url, token) as http:
             agent = (await http.post("/api/create_identity", json={"name": AGENT})).raise_for_status().json()
             yield cls(http, room.human.url, agent["token"])
 

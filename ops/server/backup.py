@@ -14,7 +14,7 @@ from ops.common.problem import Problem
 from ops.server.backup_file import FORMAT, BackupWriter, Copied, Manifest
 from ops.server.private import private_servers, processes
 from ops.server.private.postgres import CLUSTER, Postgres, ignore_pg_variables
-from ops.server.settings import Settings
+from ops.server.settings import Settings, revealed
 
 Progress = Callable[[str, int, int], None]  # a step, how much more of it is done, and about how much there is in all
 
@@ -24,10 +24,6 @@ NO_ROOM = "Run this on the server's machine, with the AGENT_ROOM_HOME and AGENT_
 def back_up(home: Home, settings: Settings, file: BinaryIO, progress: Progress) -> Manifest:
     with own_database(home, settings) as url, BackupWriter.to(file) as writer, using_postgres("No backup was made."):
         return asyncio.run(_write(url, Keyring(settings.signing_in(home)), writer, progress))
-
-
-def given_database(settings: Settings) -> str | None:
-    return settings.database_url.get_secret_value().strip() if settings.database_url else None
 
 
 @contextmanager
@@ -43,7 +39,7 @@ def using_postgres(outcome: str) -> Iterator[None]:
 @contextmanager
 def own_database(home: Home, settings: Settings) -> Iterator[str]:
     """A private server that is not running is started for the length of the block."""
-    if url := given_database(settings):
+    if url := revealed(settings.database_url):
         yield url
     elif not (home.data / Postgres.name / CLUSTER).exists():
         raise Problem(f"There is no room in {home.data}. {NO_ROOM}")

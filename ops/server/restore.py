@@ -15,10 +15,10 @@ from bus.system import files
 from ops.common.home import Home
 from ops.common.problem import Problem
 from ops.server import unfinished_restore as unfinished
-from ops.server.backup import Progress, given_database, using_postgres
+from ops.server.backup import Progress, using_postgres
 from ops.server.backup_file import BackupReader, Manifest
 from ops.server.private import private_servers
-from ops.server.settings import Settings
+from ops.server.settings import Settings, revealed
 from ops.server.unfinished_restore import Begun
 
 UNCHANGED = "Nothing was restored."
@@ -31,7 +31,7 @@ class Restored:
 
 
 def restore(home: Home, settings: Settings, path: Path, progress: Progress, *, install: bool) -> Restored:
-    url, keyring = given_database(settings), Keyring(settings.signing_in(home))
+    url, keyring = revealed(settings.database_url), Keyring(settings.signing_in(home))
     with BackupReader.of(path) as reader:
         for table in reader.manifest.tables:  # so that damage is named as such, before anything is made
             for _ in _chunks(reader, table, "Checking", progress):

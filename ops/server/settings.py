@@ -113,8 +113,8 @@ class Settings(BaseSettings):
     def rooms(self) -> RoomSettings:
         host = web_host(self.github_url)
         projects = {name: [str(origin_named(repo, host)) for repo in repos] for name, repos in self.projects.items()}
-        token = self.github_token and self.github_token.get_secret_value().strip()
-        return RoomSettings(self.github_url.rstrip("/"), token or None, projects if self.project_rooms else {})
+        token = revealed(self.github_token) or None
+        return RoomSettings(self.github_url.rstrip("/"), token, projects if self.project_rooms else {})
 
     @field_validator("public_url")
     @classmethod

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import anyio
 
 from actors.directory.service import Directory
-from bus.access.identity import NAME, RESERVED_NAMES, fold_name
+from bus.access.identity import NAME, RESERVED_NAMES, Principal, fold_name
 from ops.common.credentials import held_tokens, human_token, remember_room, save_token, sensor_token
 from ops.common.home import Home, read_text
 from ops.common.problem import Problem
@@ -85,10 +85,10 @@ async def _serve(
             doors_process(nats_url, listeners, settings, tls_files),
         ):
             url, token = url_of(listeners[0]), await host.directory.found_server(settings.owner or login_name())
-            name = await _sign_in(home, host.directory, url, token)
+            human = await _sign_in(home, host.directory, url, token)
             await accept_if_signed_in(home, host, _saved(human_token, home), _saved(sensor_token, home))
             fingerprint = tls.fingerprint if tls and tls.own_certificate else None
-            on_ready(Ready(url, token is not None, name, tls is not None, fingerprint))
+            on_ready(Ready(url, token is not None, human.name if human else None, tls is not None, fingerprint))
             async with anyio.create_task_group() as tasks:
                 for server in filter(None, (own.nats, own.postgres)):
                     tasks.start_soon(_keep_running, server)
@@ -96,7 +96,7 @@ async def _serve(
                 tasks.cancel_scope.cancel()
 
 
-async def _sign_in(home: Home, directory: Directory, url: str, founders_token: str | None) -> str | None:
+async def _sign_in(home: Home, directory: Directory, url: str, founders_token: str | None) -> Principal | None:
     """Sign this CLI in, unless the home belongs to a room elsewhere. `login` is written last, so a run that was
     interrupted does all of this again."""
     if (held := held_tokens(home)) and home.url_file.exists() and read_text(home.url_file).strip() != url:
@@ -104,8 +104,8 @@ async def _sign_in(home: Home, directory: Directory, url: str, founders_token: s
         if not any(issued_here):
             return None
     remember_room(home, url)
-    if name := await directory.holder_of(_saved(human_token, home)):
-        return name
+    if human := await directory.holder_of(_saved(human_token, home)):
+        return human
     if not await directory.holder_of(_saved(sensor_token, home)):
         save_token(home, home.sensor_file, await directory.enrol_own_machine(OWN_MACHINE))
     save_token(home, home.login_file, token := founders_token or await directory.sign_in_owner())

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from urllib.request import ProxyHandler, build_opener
 
 from ops.common.home import write_private
@@ -31,6 +32,12 @@ class Node(Nats):
 
     def elections_won(self):
         return len(ELECTED.findall(self.log_file.read_text()))
+
+    def wipe(self):
+        """Delete all that JetStream has stored."""
+        assert not self.running()
+        if (store := self.folder / "jetstream").exists():
+            shutil.rmtree(store)
 
     def _launch(self):
         login = {"user": USER, "password": self._access.password}

@@ -151,7 +151,7 @@ async def test_postgres_comes_back_from_a_crash_with_its_data_at_the_same_url(se
         assert await connection.fetchval("SELECT number FROM kept") == 7
 
 
-async def test_streams_outlive_a_restart_but_not_a_wipe(servers):
+async def test_streams_outlive_a_restart(servers):
     url = servers.nats_url
     async with jetstream(url) as streams:
         await streams.add_stream(name="kept")
@@ -159,11 +159,6 @@ async def test_streams_outlive_a_restart_but_not_a_wipe(servers):
     servers.nats.start()
     async with jetstream(url) as streams:
         assert len(await streams.streams_info()) == 1
-    servers.nats.kill()
-    servers.nats.wipe()
-    servers.nats.start()
-    async with jetstream(url) as streams:
-        assert await streams.streams_info() == []
 
 
 def test_a_second_user_of_the_folder_is_refused_and_harms_nothing(servers, data):

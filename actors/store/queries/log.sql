@@ -1,11 +1,6 @@
--- name: seqs_of_kind
--- The first seqs of one kind between two seqs, counted from the end if $6. Only one branch runs, on the index.
-(SELECT seq FROM entries WHERE NOT $6 AND circle = $1 AND kind = $2 AND seq > $3 AND seq < $4 ORDER BY seq LIMIT $5)
-UNION ALL
-(SELECT seq FROM entries WHERE $6 AND circle = $1 AND kind = $2 AND seq > $3 AND seq < $4 ORDER BY seq DESC LIMIT $5)
-
 -- name: seqs_of_kinds
--- The same for several kinds, and perhaps one actor $7. An entry's bytes begin with its actor, since its keys are sorted.
+-- The first seqs of these kinds between two seqs, counted from the end if $6. Only one branch runs, on the index.
+-- With $7, only that actor's. An entry's bytes begin with its actor, since its keys are sorted.
 SELECT seq FROM unnest($2::text[]) AS wanted (kind), LATERAL (
     (SELECT seq FROM entries WHERE NOT $6 AND circle = $1 AND kind = wanted.kind AND seq > $3 AND seq < $4
         AND starts_with(entry, '{"actor":"' || coalesce($7, '')) ORDER BY seq LIMIT $5)

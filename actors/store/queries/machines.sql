@@ -1,6 +1,4 @@
 -- name: add_invite
--- Also clears away those that have run out.
-WITH swept AS (DELETE FROM invites WHERE expires_at < $9)
 INSERT INTO invites (fingerprint, tenant, machine, identities, ceiling, expires_at, made_by, human)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 

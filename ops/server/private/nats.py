@@ -1,7 +1,6 @@
 """A private NATS server, with JetStream."""
 
 import json
-import shutil
 
 from ops.common.home import write_private
 from ops.common.problem import Problem
@@ -19,13 +18,6 @@ class Nats(PrivateServer):
     @property
     def url(self) -> str:
         return self._access.url("nats")
-
-    def wipe(self) -> None:
-        """Delete all that JetStream has stored."""
-        if self.running():
-            raise RuntimeError("Stop NATS before wiping it.")
-        if (store := self.folder / "jetstream").exists():
-            shutil.rmtree(store)
 
     def _launch(self) -> None:
         if not (build := next(NATS.builds(), None)):
