@@ -65,7 +65,11 @@ class Notary:
         async with self._db.transaction() as db:
             first = await db.value(NAME_SIGNER, name := _new_name()) == name
             if first and not self._keyring.file.exists():
-                self._keyring.rotate(name, self._clock())
+                try:
+                    self._keyring.rotate(name, self._clock())
+                except OSError as error:  # or the transaction would take it for a lost connection
+                    why = f"Cannot save the signing key in {self._keyring.folder}: {error.strerror}."
+                    raise Refusal(Code.BLOCKED, f"{why} Check AGENT_ROOM_SIGNING_FOLDER and its owner.") from None
         files.remove_drafts(self._keyring.folder)
         self._place = self._keyring.place()
 

@@ -9,6 +9,7 @@ import nats.js.errors
 from actors.host import Host, run_host
 from actors.store.database import Away, Contended, DiskFull, StoreError
 from actors.store.migrate import TooNew, migrate
+from bus.refusals import Refusal
 from bus.transport import topology
 from bus.transport.connection import BUS_ERRORS
 from ops.common.home import Home
@@ -88,8 +89,10 @@ def _problem(error: BaseException, settings: Settings) -> Problem | None:
     if isinstance(error, StoreError):
         passing = isinstance(error, Away | Contended) and str(error) not in MISCONFIGURED
         return (NotUp if passing else Problem)(_no_database(str(error)))
+    if isinstance(error, Refusal):
+        return Problem(error.message)
     if isinstance(error, OSError) and error.filename:
-        return Problem(f"Cannot use {error.filename}: {error.strerror}. Check AGENT_ROOM_SIGNING_FOLDER and its owner.")
+        return Problem(f"Cannot use {error.filename}: {error.strerror}. Check the owner and mode of its folder.")
     if (code := getattr(error, "err_code", None)) == NO_CLUSTER:
         return Problem(f"NATS is no cluster, so it cannot keep {settings.replicas} copies. Set AGENT_ROOM_REPLICAS=1.")
     if code == STREAM_DIFFERS:

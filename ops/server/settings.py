@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, FilePath, PositiveInt, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from actors.rules.guards.loops import COMPARED_POSTS
 from actors.rules.model.allowances import Quotas
@@ -187,6 +187,8 @@ def load_settings(home: Home, **flags: object) -> Settings:
         raise Problem(f"{home.config_file} has the unknown setting `{name}`. {nearest(name, known)}")
     try:
         settings = Settings(**in_file)
+    except SettingsError:  # `projects` is the only variable that holds JSON
+        raise Problem('AGENT_ROOM_PROJECTS is not JSON. Write it as {"store": ["acme/shop"]}.') from None
     except ValidationError as invalid:
         error = invalid.errors()[0]
         name, why = str(error["loc"][0]), error["msg"].removeprefix("Value error, ")

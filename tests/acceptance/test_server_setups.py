@@ -17,6 +17,7 @@ import pytest
 from ops.common.problem import Problem
 from ops.server.private import packages, postgres
 from ops.server.private.programs import NATS, POSTGRES, Program
+from ops.server.settings import load_settings
 from tests.databases import empty_database
 from tests.processes import PROGRAM, Machine, unused_port
 from tests.waiting import until
@@ -125,3 +126,9 @@ def test_without_apt_get_or_homebrew_the_packages_are_named(monkeypatch, tmp_pat
     monkeypatch.setattr(Program, "is_installed", lambda _: False)
     with pytest.raises(Problem, match=says):
         packages.require([POSTGRES, NATS], install=True)
+
+
+def test_projects_that_are_not_json_are_named(machine, monkeypatch):
+    monkeypatch.setenv("AGENT_ROOM_PROJECTS", "acme/shop")
+    with pytest.raises(Problem, match="AGENT_ROOM_PROJECTS is not JSON"):
+        load_settings(machine.home)

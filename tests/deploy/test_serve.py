@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import ExitStack
+from pathlib import Path
 
 import anyio
 import asyncpg
@@ -134,6 +135,14 @@ async def test_a_database_without_the_tls_that_its_url_demands_is_not_used(serve
     with pytest.raises(Problem, match="offers no TLS"):
         async with actor_host(servers.nats_url, url, load_settings(machine.home), machine.home):
             pass
+
+
+async def test_a_signing_folder_that_cannot_be_written_is_not_blamed_on_postgres(servers, database_url, machine):
+    settings = load_settings(machine.home, signing_folder=Path(__file__) / "signing")
+    with pytest.raises(Problem, match="Cannot save the signing key") as caught:
+        async with actor_host(servers.nats_url, database_url, settings, machine.home):
+            pass
+    assert caught.type is Problem
 
 
 async def test_one_nats_node_cannot_keep_three_copies(database_url, machine, tmp_path):
