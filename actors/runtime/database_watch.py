@@ -29,10 +29,13 @@ class DatabaseWatch:
         self._seats = seats
 
     async def look(self) -> None:
-        resting = not await self._reaches_database() and await self._partitions.has_other_hosts()
-        if resting and not self._partitions.resting:
+        was_resting = self._partitions.resting
+        if await self._reaches_database():
+            self._partitions.resting = False
+        else:
+            await self._partitions.rest_unless_last()
+        if (resting := self._partitions.resting) and not was_resting:
             log.warning("This host cannot reach the database, and leaves its work to the others until it can")
-        self._partitions.resting = resting
         for seat in self._seats:
             await (seat.leave() if resting else seat.take())
 

@@ -70,7 +70,11 @@ class Leases:
         if self._revisions.pop(partition, None) is not None:
             await self._jetstream.purge_stream(STREAM, subject=f"{KEYS}{PARTITION}{partition}")
 
-    async def leave(self) -> None:
+    async def withdraw(self) -> None:
+        """Stop counting among the living hosts, until the next call of `living_hosts`."""
         await self._jetstream.purge_stream(STREAM, subject=f"{KEYS}{HOST}{self._host}")
+
+    async def leave(self) -> None:
+        await self.withdraw()
         for partition in self.held:
             await self.release(partition)

@@ -54,8 +54,11 @@ class Partitions:
         self._leases.doubt()
         self._pull_only(set())
 
-    async def has_other_hosts(self) -> bool:
-        return bool(await self._leases.other_hosts())
+    async def rest_unless_last(self) -> None:
+        """It withdraws first and looks second. So if all hosts do this at once, at least one finds no other."""
+        self.resting = True  # or `balance` could undo the withdrawal
+        await self._leases.withdraw()
+        self.resting = bool(await self._leases.other_hosts())
 
     async def balance(self) -> None:
         if self.resting:

@@ -13,6 +13,7 @@ import pytest
 
 from actors.circle.actor import CircleActor
 from actors.circle.mailroom import Mailroom
+from actors.runtime import database_watch
 from actors.store.database import Database
 from actors.store.migrate import MIGRATIONS, REVISIONS, ROUTINES, TooNew, migrate
 from bus import limits
@@ -190,6 +191,15 @@ async def test_hosts_share_the_partitions_and_take_back_those_of_one_that_leaves
         await team.asker.post(kind="note", body="with two hosts")
     await team.asker.post(kind="note", body="with one again")
     await eventually(lambda: len(room.host.partitions.held) == limits.PARTITIONS)
+
+
+async def test_when_all_hosts_lose_the_database_at_once_one_stays_to_say_so(room, monkeypatch):
+    monkeypatch.setattr(database_watch, "CUT_OFF_S", 0)  # no answer comes so soon
+    async with room.another_host() as second, Database.open(room.database_url, 1) as db:
+        hosts = room.host.partitions, second.partitions
+        await asyncio.gather(*(database_watch.DatabaseWatch(db, each, seats=[]).look() for each in hosts))
+        assert not all(each.resting for each in hosts)
+        monkeypatch.undo()
 
 
 async def test_migrating_twice_changes_nothing_and_a_newer_database_is_left_alone(room, team):
