@@ -37,6 +37,8 @@ WITH invites AS (DELETE FROM invites), links AS (DELETE FROM links), offers AS (
 UPDATE tokens SET ends_at = $1 WHERE identity IN (SELECT id FROM identities WHERE kind = 'human')
 
 -- name: agents_with_tokens
+-- Those that are not stopped already. A restore's stop would take the place of one by the agent's own human.
 SELECT id, name, tenant FROM identities i
 WHERE kind = 'agent' AND EXISTS (SELECT FROM tokens WHERE identity = i.id AND coalesce(ends_at > $1, true))
+    AND NOT EXISTS (SELECT FROM switches WHERE target = i.id AND resumed_at IS NULL)
 ORDER BY name DESC
