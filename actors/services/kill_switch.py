@@ -39,6 +39,7 @@ from bus.transport import client, subjects
 from bus.transport.connection import Connection
 from bus.wire import Json
 
+CIRCLE_S = limits.REQUEST_TIMEOUT_S / 2  # how long a stop waits for the circles
 WHO_MAY = {
     Level.SERVER: "the server's owner",
     Level.TENANT: "an admin",
@@ -92,11 +93,10 @@ class KillSwitch:
         result = Switched(level=target.level, name=target.name, stopped=True, changed=changed)
         if target.tenant and target.identity:  # ends its open waits
             await ask_to_reread(self._bus, target.tenant, target.identity)
-        if request.message:
-            kept = await self._leave_message(target, by, request.message)
-            result["message_kept_for"], result["message_not_kept_for"] = kept
-        if request.release_claims:
-            result["released"], result["circles_unconfirmed"] = await self._release_claims(target)
+        # At once, because two waits for a slow circle, one after the other, would outlast the caller's patience.
+        await asyncio.gather(
+            self._leave_message(request, target, by, result), self._release_claims(request, target, result)
+        )
         return result
 
     async def _resume(self, target: Target, by: Principal, switch: int | None) -> Switched:
@@ -122,26 +122,28 @@ class KillSwitch:
     async def _throw(self, statement: Statement, *arguments: object) -> bool:
         return await retry_if_contended(lambda: self._db.value(statement, *arguments)) is not None
 
-    async def _release_claims(self, target: Target) -> tuple[int, int]:
-        """How many claims were released, and how many circles did not answer. A slow circle cannot undo the stop."""
-        command = ReleaseClaims(holder=target.identity, tenant=target.scope[0])
-        circles = await self._db.column(CIRCLES_WITH_CLAIMS, *target.scope)
-        released = await self._counts((circle, command) for circle in circles)
-        return sum(released), len(circles) - len(released)
+    async def _release_claims(self, request: Stop, target: Target, result: Switched) -> None:
+        """A circle that is slow to answer cannot undo the stop. It is counted as unconfirmed."""
+        if request.release_claims:
+            command = ReleaseClaims(holder=target.identity, tenant=target.tenant)
+            circles = await self._db.column(CIRCLES_WITH_CLAIMS, *target.scope)
+            released = await self._counts((circle, command) for circle in circles)
+            result["released"], result["circles_unconfirmed"] = sum(released), len(circles) - len(released)
 
-    async def _leave_message(self, target: Target, by: Principal, message: str) -> tuple[int, int]:
-        """For how many agents it was kept, and not kept. Each gets it in one circle only, so it is woken once."""
-        circles = await self._db.rows(AGENTS_BY_ONE_CIRCLE, *target.scope)
-        commands = (
-            (row["circle"], TellStopped(by=by.id, agents=row["agents"], message=message))
-            for row in circles[: limits.TOLD_CIRCLES]
-        )
-        kept_for = sum(await self._counts(commands))
-        return kept_for, sum(len(row["agents"]) for row in circles) - kept_for
+    async def _leave_message(self, request: Stop, target: Target, by: Principal, result: Switched) -> None:
+        """Each agent gets it in one circle only, so it is woken once."""
+        if message := request.message:
+            circles = await self._db.rows(AGENTS_BY_ONE_CIRCLE, *target.scope)
+            commands = (
+                (row["circle"], TellStopped(by=by.id, agents=row["agents"], message=message))
+                for row in circles[: limits.TOLD_CIRCLES]
+            )
+            result["message_kept_for"] = kept_for = sum(await self._counts(commands))
+            result["message_not_kept_for"] = sum(len(row["agents"]) for row in circles) - kept_for
 
     async def _counts(self, commands: Iterable[tuple[str, Command[Counted]]]) -> list[int]:
         """From those circles that answer in time."""
-        sent = (client.send(self._bus, circle, command, None, patience_s=5) for circle, command in commands)
+        sent = (client.send(self._bus, circle, command, None, patience_s=CIRCLE_S) for circle, command in commands)
         answers = await asyncio.gather(*sent, return_exceptions=True)
         return [answer["count"] for answer in answers if not isinstance(answer, BaseException)]
 

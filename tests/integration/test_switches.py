@@ -110,6 +110,22 @@ async def test_a_stop_can_release_claims(team):
     assert (await team.lead.get_task(task=task))["state"] == "approved"
 
 
+async def test_a_stop_waits_for_a_slow_circle_once_for_both_its_message_and_its_claims(room, team):
+    await team.claimed()
+    sent = set()
+
+    async def note(message):
+        sent.add(json.loads(message.data)["op"])
+
+    async with room.bus.subscription(subjects.command(team.circle), note), room.sql.transaction():
+        await room.sql.execute("SELECT FROM circles FOR NO KEY UPDATE")
+        stop = team.lead.stop(level="identity", name="worker", reason="Gone", message="Wait", release_claims=True)
+        stopping = asyncio.create_task(stop)
+        await eventually(lambda: sent >= {"tell_stopped", "release_claims"})
+    stopped = await stopping
+    assert (stopped["message_kept_for"], stopped["released"]) == (1, 1)
+
+
 async def test_only_those_in_charge_can_stop(room, team):
     guest, moderator = await room.human("guest", role="contributor"), await room.human("moderator")
     for human, level in ((guest, "identity"), (guest, "circle"), (moderator, "tenant"), (moderator, "server")):
