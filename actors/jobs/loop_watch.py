@@ -45,7 +45,7 @@ class LoopWatch:
     async def following(self) -> AsyncIterator[None]:
         async with (
             self._bus.subscription(subjects.ACCESS_CHANGED, self._forget),
-            self._bus.subscription(subjects.ALL_EVENTS, self._receive, queue="quota"),
+            self._bus.subscription(subjects.ALL_EVENTS, self._receive, queue="loop-watch"),
         ):
             yield
 
@@ -58,8 +58,8 @@ class LoopWatch:
     async def _receive(self, message: Msg) -> None:
         try:
             tenant = message.subject.split(".")[2]
-            with suppress(StoreError, Refusal):  # a loop that goes on is seen at its next post
-                for entry in loads(message.data):
+            for entry in loads(message.data):
+                with suppress(StoreError):  # a loop that goes on is seen at its next post
                     await self._follow(tenant, entry)
         except Exception as bug:  # noqa: BLE001 - this is the actor's supervisor
             log_bug(log, "following an event", bug)
@@ -84,7 +84,8 @@ class LoopWatch:
         for to, talk in talks.items():
             if agents := list(going_round(talk, author, to, self._turn_cap - 1)):  # this post is already through
                 for circle in {here, *(said.circle or here for who, said in elsewhere.items() if who in agents)}:
-                    await client.send(self._bus, circle, FlagLoop(agents=agents), None)
+                    with suppress(Refusal):  # the other circles are still told
+                        await client.send(self._bus, circle, FlagLoop(agents=agents), None)
 
     async def _speaker(self, identity: str) -> Json:
         if speaker := self._speakers.get(identity):

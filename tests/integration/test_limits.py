@@ -8,6 +8,8 @@ import pytest
 
 from actors.rules.guards import quotas as checks
 from actors.rules.model.allowances import Quotas
+from bus.transport import subjects
+from bus.wire import dumps
 from tests.room import refused
 from tests.waiting import eventually
 
@@ -80,6 +82,15 @@ async def test_a_loop_that_spans_circles_lands_in_the_humans_queue(team):
     await eventually(flagged)
     with refused("loop"):
         await team.asker.post(circle="shop", kind="note", body="Ping again", to="worker")
+
+
+async def test_the_loop_watch_goes_on_after_an_entry_that_it_could_not_follow(room, team):
+    tenant = await room.sql.fetchval("SELECT id::text FROM tenants")
+    post = {"kind": "post.note", "circle": team.circle, "seq": 1, "at": room.clock(), "data": {"to": []}}
+    human = await room.sql.fetchval("SELECT id::text FROM identities WHERE kind = 'human'")
+    entries = [post | {"actor": actor} for actor in ("an id that the database rejects", human)]
+    await room.bus.publish(subjects.events(tenant, team.circle), dumps(entries))
+    await eventually(lambda: room.sql.fetchval("SELECT count(*) FROM meters WHERE scope = $1", tenant))
 
 
 async def test_the_timers_sum_refusals_up(room, team):
