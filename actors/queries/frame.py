@@ -1,11 +1,14 @@
 """What surrounds every page of the dashboard. It costs the same however many circles the human is in."""
 
+from contextlib import suppress
+
 from actors.queries.people import circle_lines
 from actors.queries.reader import Reader
 from actors.queries.registry import answers
 from actors.store.statements import CIRCLES_CALLED, IDENTITY, MENU_CIRCLES, PASSKEYS_OF, SOME_CIRCLES
 from bus import limits
 from bus.contract.browsers import Frame, FramedHuman, GetFrame
+from bus.refusals import Refusal
 from bus.wire import stamp
 
 
@@ -18,7 +21,10 @@ async def get_frame(reader: Reader, query: GetFrame) -> Frame:
         ids += await db.column(CIRCLES_CALLED, me.id, query.circle) if query.circle else []
     reader = await reader.also_in(ids)
     circles = await circle_lines(reader, list(reader.seats.values()))
-    shown = next((each for each in circles if query.circle in (each["name"], each["id"], each["id"][:8])), None)
+    shown = None
+    with suppress(Refusal):  # the page's own view says what is wrong with the name
+        chosen = query.circle and reader.choose(query.circle)
+        shown = next((each for each in circles if each["id"] == chosen), None)
     return {"me": await _human(reader), "circles": circles, "more_circles": more, "circle": shown}
 
 

@@ -65,6 +65,12 @@ async def guests(room, old):
     return SimpleNamespace(gail=gail, wren=await room.agent("wren", by=gail))
 
 
+async def test_a_page_knows_its_circle_by_every_name_that_a_read_takes(room, team):
+    gail = await share(room)
+    for name in ("shop", "shop@default", team.circle[:13]):
+        assert f'data-circle="{team.circle}"' in (await room.http.get(f"/c/{name}/log", headers=gail.headers)).text
+
+
 async def test_no_read_and_no_page_gives_a_guest_words_from_before_the_sharing(room, team, old, guests):
     gail, wren = guests.gail, guests.wren
     await team.lead.release_content(seq=old.held)
