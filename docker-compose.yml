@@ -83,8 +83,13 @@ services:
       POSTGRES_USER: agent_room
       POSTGRES_PASSWORD: *postgres-password
       POSTGRES_INITDB_ARGS: --data-checksums --auth-host=scram-sha-256
-    # An error's detail and statement can quote what a user wrote.
-    command: [postgres, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic, -c, shared_buffers=256MB]
+    # An error's message, detail and statement can quote what a user wrote. `log` ranks above `error` here.
+    command:
+      - postgres
+      - --log_min_messages=log
+      - --log_error_verbosity=terse
+      - --log_min_error_statement=panic
+      - --shared_buffers=256MB
     shm_size: 256mb
     stop_grace_period: 60s
     volumes:

@@ -9,6 +9,7 @@ import pytest
 from bus import limits
 from dashboard.app import dashboard_routes
 from mcp_edge.app import edge_routes
+from ops.server.private import postgres
 from ops.server.settings import Settings
 from tests.deploy.rig import DEPLOY, ROOT, compose_config, tool
 
@@ -31,6 +32,8 @@ def test_compose_publishes_only_the_proxy_and_keeps_the_database_from_the_doors(
     with_database = {"postgres", "actors-1", "actors-2"}
     assert {name for name, each in services.items() if "for-postgres" in json.dumps(each)} == with_database
     assert {name for name, each in services.items() if "store" in each["networks"]} == with_database
+    quiet = ("log_min_messages", "log_min_error_statement", "log_error_verbosity")  # so that no content is logged
+    assert {f"--{name}={postgres.SETTINGS[name]}" for name in quiet} <= set(services["postgres"]["command"])
     known = {f"AGENT_ROOM_{name.upper()}" for name in Settings.model_fields}
     for service in services.values():
         assert service["healthcheck"]["test"]
