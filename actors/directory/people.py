@@ -162,7 +162,6 @@ async def remove(act: Act, request: RemoveIdentity) -> RemovedIdentity:
     if request.removal_hash not in (None, going["removal_hash"]):
         raise Refusal(Code.STALE_SPEC, "Nothing was removed: the agents or machines are not those that you saw.")
     act.ended_for.update(await act.db.column(END_THESE_TOKENS, going["tokens"], LONG_AGO))
-    await act.db.value(END_INVITES_OF, going["id"])
     for machine, label in zip(going["machine_ids"], going["machines"], strict=True):
         await machines.delete(act, machine, label)
     await act.db.value(REMOVE_IDENTITIES, going["identities"], act.by.id, act.now)
@@ -199,7 +198,7 @@ async def take_over(db: Database, bus: Connection, request: TakeOver, by: Princi
 
 
 async def tell_circles(db: Database, bus: Connection, circles: set[str] | None = None) -> int:
-    """Have the chains of these circles, or of any, record what is due. Returns how many did. The timers do the rest."""
+    """Have the chains of these circles, or of any, record what is due. Returns how many did; the rest stay due."""
 
     async def tell(circle: str, ids: list[int]) -> bool:
         with suppress(Refusal, StoreError):

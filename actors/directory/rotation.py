@@ -7,9 +7,7 @@ from actors.directory.issuing import LONG_AGO, find_own, issue, require_admin, r
 from actors.store.database import Sql
 from actors.store.statements import (
     ADMINS_OF,
-    END_INVITES_BY,
     END_INVITES_FOR,
-    END_ORPHANED_WEBHOOK,
     END_TOKENS,
     IS_LASTING,
     PULL_BRAKES,
@@ -66,7 +64,6 @@ async def revoke(act: Act, request: RevokeToken) -> RevokedTokens:
         )
     if not request.token_id:
         await act.db.value(END_INVITES_FOR, identity["id"])
-    await act.db.value(END_ORPHANED_WEBHOOK, identity["id"], act.now)
     await act.audit(request, identity["id"])
     return {"name": request.identity, "id": identity["id"], "revoked": len(ended)}
 
@@ -82,7 +79,6 @@ async def _end(act: Act, identity: Json, at: datetime, only: str | None = None, 
     # As with a stop: once this commits, no commit that saw the token can follow.
     await act.db.value(PULL_BRAKES, identity["tenant"])
     ended = await act.db.column(END_TOKENS, identity["id"], at, only, keep)
-    await act.db.value(END_INVITES_BY, ended)  # otherwise a stolen token would live on through its invites
     act.ended_for.add(identity["id"])
     return ended
 

@@ -26,6 +26,7 @@ from actors.store.statements import (
     ADD_IDENTITY,
     ADD_TENANT,
     COUNT_CIRCLES,
+    END_ORPHANED_WEBHOOK,
     FINGERPRINT_STARTING,
     MACHINE_NAMED,
     OWNER,
@@ -110,7 +111,10 @@ class Directory:
             if not (signs_out or isinstance(request, GiveUpToken)):  # any token can end itself
                 await require_lasting_token(db, by)
             act = Act(db, by, self._clock())
-            return act, await ACTS[type(request)](act, request)
+            result = await ACTS[type(request)](act, request)
+            if act.ended_for:
+                await db.value(END_ORPHANED_WEBHOOK, list(act.ended_for), act.now)
+            return act, result
 
     async def _change(self, request: AnyRequest, by: Principal) -> AnyResult:
         act, result = await retry_if_contended(lambda: self._commit(request, by))
@@ -135,7 +139,8 @@ class Directory:
     async def found_server(self, name: str) -> str | None:
         """On a new server, make the first tenant and its owner, and return the owner's token. No door offers this."""
         async with self._db.transaction() as db:
-            if (tenant := await db.value(ADD_TENANT, FIRST_TENANT, None)) is None:
+            # The first tenant may have been renamed. On a new server, the unique name lets only one host found it.
+            if await db.value(OWNER) or (tenant := await db.value(ADD_TENANT, FIRST_TENANT, None)) is None:
                 return None
             owner = await db.value(ADD_IDENTITY, tenant, name, Kind.HUMAN, True, True, None)
             return (await issue(db, owner, Kind.HUMAN))[0]

@@ -330,6 +330,12 @@ async def test_a_tenant_is_renamed_and_removed_with_every_row(room, team):
     assert not (room.signing / "signed" / ids[0]).exists()
 
 
+async def test_a_server_whose_first_tenant_was_renamed_is_not_founded_again(room):
+    await room.lead.set_tenant(new_name="acme")
+    assert await room.host.directory.found_server("lead") is None
+    assert [each["name"] for each in (await room.lead.list_tenants())["tenants"]] == ["acme"]
+
+
 async def test_a_throwaway_tenant_that_nobody_removed_goes_after_a_day(room):
     await room.lead.create_tenant(name="demo-1", admin="you", throwaway=True)
     for tenants in (2, 1):

@@ -4,6 +4,7 @@ import pytest
 
 from actors.chain.proof import verify_proof
 from actors.chain.verify import Trust, read_header
+from tests.channels import receiving
 from tests.room import Human, browser_of, refused
 
 
@@ -42,6 +43,30 @@ async def test_an_invite_ends_with_the_token_that_made_it_and_with_its_machine(r
     spare = (await room.lead.invite_machine(machine="laptop", identities=["worker"]))["invite"]
     await room.lead.remove_machine(machine="laptop")
     assert [(await redeemed(room, invite)).status_code for invite in (hers, spare)] == [403, 403]
+
+
+async def test_the_invites_and_the_webhook_of_a_stolen_laptop_end_with_its_removal(room, team):
+    thief = await room.colleague("nina")
+    way_back = (await thief.invite_human(name="nina"))["invite"]
+    async with receiving() as hook:  # only the owner could set a webhook on this machine through the API
+        await room.sql.execute(
+            "INSERT INTO channels (identity, url, link) SELECT id, $1, $1 FROM identities WHERE name = 'nina'",
+            hook.origin,
+        )
+        await room.lead.remove_machine(machine="nina-1")
+    assert (await redeemed(room, way_back)).status_code == 403
+    nina = await room.colleague("nina", circle=None)
+    assert (await nina.account())["webhook"] is None
+
+
+async def test_an_invite_ends_as_soon_as_its_token_is_replaced(room, team):
+    old = await room.human("nina")
+    invites = [
+        (await each.invite_machine(machine="lair", identities=["finch"]))["invite"]
+        for each in (old, await browser_of(room, old))
+    ]
+    await old.rotate_token(identity="nina", grace_s=600)
+    assert [(await redeemed(room, invite)).status_code for invite in invites] == [403, 403]
 
 
 async def test_an_invite_is_taken_again_only_with_the_same_key_and_that_ends_the_first_tokens(room, team):

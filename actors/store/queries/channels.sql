@@ -16,9 +16,9 @@ INSERT INTO channels (identity, browser, url, link, keys, told, format) VALUES (
 ON CONFLICT (browser) DO NOTHING
 
 -- name: end_orphaned_webhook
--- If its human has no token left. It must not come back with a later one.
-DELETE FROM channels
-WHERE identity = $1 AND NOT EXISTS (SELECT FROM tokens WHERE identity = $1 AND coalesce(ends_at > $2, true))
+-- That of each of these humans who has no token left. It must not come back with a later one.
+DELETE FROM channels c WHERE identity = ANY ($1::uuid[])
+    AND NOT EXISTS (SELECT FROM tokens WHERE identity = c.identity AND coalesce(ends_at > $2, true))
 
 -- name: end_channel
 DELETE FROM channels WHERE id = $1

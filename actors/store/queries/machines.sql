@@ -4,7 +4,11 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 
 -- name: take_invite
 -- The first to take it binds it to their key, however many try at once. With no key, nobody can take it again.
+-- It is void once the token that made it has ended or been replaced, or a stolen token would live on through it.
 UPDATE invites SET key = coalesce($3, '') WHERE fingerprint = $1 AND expires_at > $2 AND (key IS NULL OR key = $3)
+    AND NOT EXISTS (
+        SELECT FROM tokens t JOIN tokens terminal ON terminal.id = coalesce(t.parent, t.id)
+        WHERE t.id = made_by AND (t.ends_at <= $2 OR terminal.ends_at IS NOT NULL))
 RETURNING tenant, machine, identities, ceiling, made_by, human
 
 -- name: label_invite
@@ -28,9 +32,6 @@ SELECT count(*) FROM machines WHERE human = $1
 
 -- name: end_invites_for
 DELETE FROM invites WHERE $1 = ANY (identities)
-
--- name: end_invites_by
-DELETE FROM invites WHERE made_by = ANY ($1::uuid[])
 
 -- name: end_invites_to
 DELETE FROM invites WHERE tenant = $1 AND machine = $2
