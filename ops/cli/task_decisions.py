@@ -46,10 +46,12 @@ def approve(
     """Show a proposed task, and ask for your approval. That includes the terminal ok."""
     consent.check_flags(spec_hash, yes)
     with signed_in() as api:
-        found = api.call(GetTask, circle=circle, task=task or _longest_waiting(api, circle))
+        found = api.call(GetTaskInContext, circle=circle, task=task or _longest_waiting(api, circle))
         shown = consent.present(found, spec_hash, consent.steps_of(api, found))
         if found["state"] != "proposed":
             raise _not_due("approval", found)
+        if not (yes or "plan" in found):  # for a step, the room's own refusal names its plan
+            _require_may("approve", found)
         suggested = next(iter(found.get("suggested_now", consent.spec_of(found)["suggested"])), "any agent")
         assign = assign or found.get("endorsed_for")
         question = "Approve all of this plan?" if "steps" in found else f"Approve this for {assign or suggested}?"
@@ -124,6 +126,7 @@ def _judge(task: TaskInContext, steps: list[StepInFull]) -> ReviewVerdict:
     say(*spec_lines(task), *step_lines(steps, with_evidence=True), *progress_lines(task), line())
     if task["seen"] and task["seen"]["files"]:
         say(command(f"task diff {task['task'][:8]}", "Its diff:"))
+    _require_may("review", task)
     if task["last_try"]:
         say(line(("Rejecting this delivery cancels the task for good.", "yellow")))
     if not can_ask():
@@ -139,6 +142,11 @@ def _longest_waiting(api: Api, circle: str | None) -> str:
         if item["what"] == Reason.APPROVAL:
             return str(item["task"])
     raise Problem("No task waits for your approval.")
+
+
+def _require_may(action: str, task: TaskInContext) -> None:
+    if action not in task["may"]:
+        raise Refusal(Code.FORBIDDEN, f"This task is not yours to {action}. A Lead Link of {task['circle']} can do it.")
 
 
 def _not_due(what: str, task: TaskInFull) -> Refusal:

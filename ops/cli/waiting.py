@@ -192,6 +192,7 @@ def _ways_to_go_on(item: "QueueItem") -> Iterator[str]:
     if item["why"] == Stall.UNCHECKED:
         yield "repo list"
     if item["why"] in (Stall.ENDED, Stall.UNHEARD):
+        yield "team up"
         yield "session {name}" if item["who"] else "session NAME"
     if item["state"] == State.CLAIMED:
         yield "task release {id}"

@@ -143,13 +143,14 @@ def test_a_task_is_proposed_reassigned_and_cancelled(shop, machine):
     assert machine.json("task", "cancel", task["task"])["state"] == "cancelled"
 
 
-def test_only_someone_who_may_approve_a_new_task_is_told_to(shop, machine):
+def test_only_someone_who_may_approve_a_new_task_is_told_or_asked_to(shop, machine):
     create = ("task", "create", "--title", "T", "--requirement", "R", "--criterion", "C")
     assert "agent-room task approve" in machine.run(*create).stdout
     token = shop.api.api("create_identity", name="ben", kind="human")["token"]
     shop.api.api("assign_role", identity="ben")
     sign_in(machine.home, machine.url, token)
     assert "agent-room task approve" not in machine.run(*create).stdout
+    assert "not yours to approve" in machine.run("task", "approve", shop.propose()["task"], code=1).stderr
 
 
 def test_a_list_is_followed_to_its_end_and_is_not_wrapped_in_a_pipe(shop, machine):
