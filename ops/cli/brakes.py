@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 from bus import limits
 from bus.contract.circles import Status
 from bus.contract.directory import HELD_BY_RESTORE
-from bus.contract.guardrails import ListSwitches, Resume, Stop, Switched, SwitchLine
+from bus.contract.guardrails import Level, ListSwitches, Resume, Stop, Switched, SwitchLine
 from bus.refusals import Refusal
 from ops.cli.api import signed_in
 from ops.cli.letting_in import held_by_restore, let_in
@@ -24,12 +24,12 @@ from ops.common.credentials import agent_token, saved_identities
 from ops.common.home import Home
 from ops.common.problem import Problem
 
-Level = Annotated[str, Argument(metavar="LEVEL", help="token, identity, circle, tenant or server.")]
+What = Annotated[str, Argument(metavar="LEVEL", help="token, identity, circle, tenant or server.")]
 Name = Annotated[str | None, Argument(metavar="[NAME]", help="An agent, a token's id, a circle or a tenant.")]
 
 
 def stop(
-    level: Level,
+    level: What,
     name: Name = None,
     *,
     reason: Annotated[str, Option("--reason", metavar="TEXT", help="Other humans see it; agents do not.")],
@@ -38,6 +38,8 @@ def stop(
     _json: AsJson = False,
 ) -> None:
     """Stop agents. Once this returns, nothing more of theirs is read or committed."""
+    if level.strip().lower() not in tuple(Level):
+        raise BadParameter("Say first what kind of thing to stop. For an agent: stop identity NAME --reason TEXT")
     with signed_in() as api:
         done = api.call(Stop, level=level, name=name, reason=reason, message=message, release_claims=release_claims)
     _tell_this_machine()

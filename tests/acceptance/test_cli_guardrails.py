@@ -17,6 +17,7 @@ def shop(running):
 
 
 def test_a_stopped_agents_tools_are_denied_until_it_is_resumed(shop):
+    assert "stop identity NAME" in shop.run("stop", "wren", "--reason", "Too eager", code=2).stderr
     assert "resume identity wren" in shop.run("stop", "identity", "Wren", "--reason", "Too eager").stdout
     assert "Too eager" in shop.run("switches").stdout
     said = json.loads(shop.run("hook", "tool", "--identity", "wren").stdout)
