@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Annotated
 
 from rich.text import Text
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from bus import limits
 from bus.contract.circles import Status
