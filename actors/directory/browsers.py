@@ -33,7 +33,7 @@ async def make_link(act: Act, request: MakeLink) -> LinkCode:
     if act.by.browser and not vouched:  # or a browser could outlive its session
         raise Refusal(Code.FORBIDDEN, "A browser cannot do this. In a terminal, run: agent-room open")
     code, expires_at = mint(tokens.Prefix.LINK), act.now + timedelta(seconds=limits.LINK_S)
-    await act.db.value(ADD_LINK, tokens.fingerprint(code), act.by.token, expires_at, act.now, request.enrols, vouched)
+    await act.db.value(ADD_LINK, tokens.fingerprint(code), act.by.token, expires_at, request.enrols, vouched)
     await act.audit(request, act.by.id)
     return {"code": code, "expires_at": stamp(expires_at)}
 

@@ -14,7 +14,7 @@ from actors.runtime.partitions import HOUSEKEEPING, Partitions
 from actors.runtime.service import signed_in
 from actors.store.audit import audit
 from actors.store.database import Database, Sql, StoreError
-from actors.store.guardrails import load_brakes
+from actors.store.guardrails import require_valid_token
 from actors.store.passkeys import confirm
 from actors.store.prompts import no_longer_waiting, waiting_prompt
 from actors.store.statements import (
@@ -132,7 +132,7 @@ class Prompts:
     async def _rule(self, request: DecidePrompt[Ruled], me: Principal) -> Ruled:
         async with self._db.transaction() as db:
             await db.value(SHARE_BRAKES)  # so that a token which ends now has either ruled before, or is refused
-            (await load_brakes(db, me.tenant, me)).require_token(me, now := self._clock())
+            await require_valid_token(db, me, now := self._clock())
             prompt = await waiting_prompt(db, me, request.prompt)
             ruling = ruling_on(prompt, request, me)
             signature = await _confirm(db, me, ruling, now) if ruling["verdict"] is Verdict.ALLOW else None

@@ -15,13 +15,13 @@ from bus.wire import Json
 BRAKES_READER, METER = TypeAdapter(Brakes), TypeAdapter(Meter)
 
 
-async def load_brakes(db: Sql, tenant: str, *principals: Principal) -> Brakes:
-    return BRAKES_READER.validate_python(await db.value(BRAKES, tenant, [principal.token for principal in principals]))
+async def load_brakes(db: Sql, tenant: str, *tokens: str) -> Brakes:
+    return BRAKES_READER.validate_python(await db.value(BRAKES, tenant, list(tokens)))
 
 
 async def require_valid_token(db: Sql, caller: Principal, now: datetime) -> Brakes:
     """A door may have cached a token that has ended since. Returns the brakes of the caller's tenant."""
-    brakes = await load_brakes(db, caller.tenant, caller)
+    brakes = await load_brakes(db, caller.tenant, caller.token)
     brakes.require_token(caller, now)
     return brakes
 

@@ -30,11 +30,11 @@ PAGES = ("/", "/c/shop", "/c/shop/log", "/c/shop/members", "/people", "/switches
 @pytest.fixture
 def tally(monkeypatch):
     """Counts what the query service reads between the start of each snapshot and its answer."""
-    tally, begun, load_brakes = SimpleNamespace(rows=0), {}, service.load_brakes
+    tally, begun, require_valid_token = SimpleNamespace(rows=0), {}, service.require_valid_token
 
     async def begin(db, *arguments):
         begun[db] = await db.value(READ_SO_FAR)
-        return await load_brakes(db, *arguments)
+        return await require_valid_token(db, *arguments)
 
     def counted(answer):
         async def answer_and_count(reader, query):
@@ -50,7 +50,7 @@ def tally(monkeypatch):
         await reading
         return tally.rows - before
 
-    monkeypatch.setattr(service, "load_brakes", begin)
+    monkeypatch.setattr(service, "require_valid_token", begin)
     monkeypatch.setattr(service, "ANSWERS", {query: counted(answer) for query, answer in service.ANSWERS.items()})
     return of
 

@@ -1,7 +1,5 @@
 -- name: add_link
--- Also clears away those that have run out.
-WITH swept AS (DELETE FROM links WHERE expires_at < $4)
-INSERT INTO links VALUES ($1, $2, $3, $5, $6)
+INSERT INTO links VALUES ($1, $2, $3, $4, $5)
 
 -- name: redeem_link
 -- Deleting the link is what makes it single-use. The session can do no more than the token that asked for it.
