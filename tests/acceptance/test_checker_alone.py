@@ -1,15 +1,17 @@
 """What a checker makes of a commit, with real git and the real sandbox, and no room."""
 
 import os
+import re
 import shutil
 from uuid import uuid4
 
+import psutil
 import pytest
 
 from bus import limits
 from bus.contract.checks import Concern
 from bus.wire import dumps
-from ops.client.checker import sandbox
+from ops.client.checker import reserves, seatbelt
 from ops.client.checker.consent import question
 from ops.client.checker.git import GitFailed
 from ops.client.checker.recipe import Recipe, parse
@@ -231,12 +233,46 @@ def test_without_a_sandbox_or_a_sound_recipe_nothing_runs_and_the_diff_is_record
 
 
 def test_a_check_is_stopped_for_its_time_or_for_filling_the_disk(make, monkeypatch):
-    monkeypatch.setattr(sandbox, "WRITTEN_BYTES", 200 * 1024**2)
+    monkeypatch.setattr(reserves, "WRITTEN_BYTES", 200 * 1024**2)
     checks = 'hangs = "echo begun; sleep 999"\nfills = "fallocate -l 500M /tmp/a; sleep 999"'
     project, judge = make({".agent-room.toml": f"timeout_s = 1\n[checks]\n{checks}\n"})
     found = judge(project.commit({}))
     assert codes(found) == {"hangs": 124, "fills": 125}
     assert found.findings.checks[0].output.startswith("begun\n")
+
+
+def test_a_check_is_stopped_for_too_many_processes_or_when_memory_runs_out(make, monkeypatch):
+    project, judge = make({"test.sh": "touch begun; for each in $(seq 100); do sleep 20 & done; wait\n"})
+    commit, plenty = project.commit({}), psutil.virtual_memory()
+    begun = judge.repo.folder(judge.home) / "tree/begun"
+
+    def stopped():
+        [check] = judge(commit).findings.checks
+        assert check.exit_code == 125
+        return check.output
+
+    with monkeypatch.context() as patch:
+        patch.setattr(psutil, "virtual_memory", lambda: plenty._replace(available=0) if begun.exists() else plenty)
+        assert "out of memory" in stopped()
+    monkeypatch.setattr(reserves, "NEW_PROCESSES", 50)
+    assert "50 new processes" in stopped()
+
+
+def test_a_failure_before_a_pipe_fails_the_check(make):
+    project, judge = make({".agent-room.toml": '[checks]\ntest = "sh test.sh | tail"\n'})
+    assert codes(judge(project.commit({"test.sh": "exit 3\n"}))) == {"test": 3}
+
+
+def test_a_checker_whose_own_folders_lie_in_one_on_the_path_works_and_hides_them(make, tmp_path):
+    script = f"ls {tmp_path}/shop; ls {tmp_path}/shop-home/state/clones/*; git cat-file -t HEAD\n"
+    project, judge = make({"test.sh": script}, path=f"{tmp_path}:/usr/bin:/bin")
+    assert [each.output.split() for each in judge(project.commit({})).findings.checks] == [["clone.git", "commit"]]
+
+
+def test_the_profile_for_macos_allows_no_way_to_the_environment_of_another_process():
+    assert "(deny process-info*)" in seatbelt.ALWAYS
+    assert "(allow sysctl-read)" not in seatbelt.ALWAYS
+    assert not any(map("kern.procargs2".startswith, re.findall(r'sysctl-name\S* "(.*?)"', seatbelt.ALWAYS)))
 
 
 def test_a_recipe_may_come_from_windows_and_have_other_tables():

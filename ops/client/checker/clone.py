@@ -150,7 +150,8 @@ class Clone:
 
     def _init(self, folder: Path, lenders: list[Path]) -> None:
         options = "--quiet", "--bare", "--template=", f"--object-format={self.source.object_format}"
-        Git(self.folder).read("init", *options, "--", str(folder))
+        # `check_out` writes HEAD as a file, and git 3.0 is to keep references in a table by default.
+        Git(self.folder, {"GIT_DEFAULT_REF_FORMAT": "files"}).read("init", *options, "--", str(folder))
         (folder / "objects/info/alternates").write_bytes(b"".join(bytes(each / "objects") + b"\n" for each in lenders))
         if (shallow := self.git.folder / "shallow").exists():
             shutil.copy(shallow, folder)

@@ -12,6 +12,7 @@ from tempfile import TemporaryFile
 from bus.wire import loads
 from ops.client.checker import seatbelt
 from ops.client.checker.processes import Ran, Watch, tail_of, unwatched
+from ops.client.checker.reserves import Exhausted, Reserves
 from ops.client.checker.toolchains import Toolchains
 from ops.client.checker.trees import remove
 from ops.common.patience import within
@@ -19,12 +20,12 @@ from ops.common.problem import Problem
 from ops.common.sessions import birth_of
 
 TREE, HOME = "/checkout", "/home/checker"  # as bubblewrap shows them
-TIMED_OUT, DISK_FULL = 124, 125
-WRITTEN_BYTES = 10 * 1024**3  # by one command
-SPARE_BYTES = 256 * 1024**2  # of the disk, which a command may not take
+SHELL = ("bash", "-e", "-o", "pipefail", "-c")  # so that `make test | tail` fails when the tests do
+TIMED_OUT, EXHAUSTED = 124, 125
 PROBE_S = 20
 END_S = 10
 INSTALL = "Install bubblewrap on the checker's machine, for example with `sudo apt-get install bubblewrap`."
+NAMESPACES = "It needs user namespaces, which a container or AppArmor may forbid, and bash."
 
 
 class NoSandbox(Problem):
@@ -59,7 +60,7 @@ class Sandbox:
     def require_working(self) -> None:
         """A sandbox that cannot start must not look like a check that failed. The tree has to exist."""
         if (tried := self.run("true", PROBE_S)).exit_code:
-            way = "Allow it to make user namespaces; docs/checker.md says how." if sys.platform == "linux" else ""
+            way = NAMESPACES if sys.platform == "linux" else ""
             raise NoSandbox(f"{program().name} does not start: {tried.output.strip()[-300:]} {way}")
 
     def run(self, command: str, limit_s: int, watch: Watch = unwatched, outside: Outside | None = None) -> Ending:
@@ -68,14 +69,16 @@ class Sandbox:
         for name in ("home", "tmp", "shm"):
             (self.scratch / name).mkdir(parents=True)
         confine = self._in_seatbelt if sys.platform == "darwin" else self._in_bubblewrap
+        reserves = Reserves(self.tree.parent)
+
+        def watch_both() -> None:
+            watch()
+            reserves.require()
+
         try:
-            ran = confine(["/bin/sh", "-ec", command], limit_s, _DiskWatch(self.tree, watch), outside)
-            exit_code, output = _ending(ran, limit_s)
-        except _FillsTheDisk:
-            exit_code, output = (
-                DISK_FULL,
-                f"[Stopped: it wrote over {WRITTEN_BYTES // 1024**3} GB, or filled the disk.]",
-            )
+            exit_code, output = _ending(confine([*SHELL, command], limit_s, watch_both, outside), limit_s)
+        except Exhausted as why:
+            exit_code, output = EXHAUSTED, f"[Stopped: {why}.]"
         finally:
             ms = round((time.monotonic() - started) * 1000)
             remove(self.scratch)
@@ -87,11 +90,8 @@ class Sandbox:
         with TemporaryFile() as info:
             options = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
             options += ["--share-net"] if outside else []
-            options += [
-                "--info-fd",
-                str(info.fileno()),
-                *(str(word) for each in self._mounts(outside) for word in each),
-            ]
+            options += ["--info-fd", str(info.fileno())]
+            options += [str(word) for mount in self._mounts(outside) for word in mount]
             try:
                 whole = [str(program()), *options, "--chdir", TREE, "--", *command]
                 return tail_of(whole, env, limit_s, watch=watch, pass_fds=[info.fileno()])
@@ -103,12 +103,15 @@ class Sandbox:
         yield from (("--proc", "/proc"), ("--dev", "/dev"), ("--bind", self.scratch / "shm", "/dev/shm"))
         yield from (("--bind", self.scratch / "tmp", "/tmp"), ("--bind", self.scratch / "home", HOME))
         yield from (("--ro-bind", each, each) for each in self.tools.readable)
+        covered = [each for each in self.tools.hidden if each.is_dir()]
         for each in self.tools.hidden:
-            yield ("--tmpfs", each, "--remount-ro", each) if each.is_dir() else ("--ro-bind", self._empty(), each)
+            yield ("--tmpfs", each) if each in covered else ("--ro-bind", self._empty(), each)
         yield from (("--ro-bind", self.objects, self.objects), ("--bind", self.tree, TREE))
         if outside:
             yield "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"
             yield from (("--ro-bind", each, place) for each in outside.files for place in _places(each, Path(HOME)))
+        # This comes last, since a covered folder may hold the clone's objects or a file for `setup`.
+        yield from (("--remount-ro", each) for each in covered)
         # Root needs no capability to write to /proc/sys, where it could name a program for the kernel to run outside.
         yield from (("--remount-ro", each) for each in ("/proc", "/dev", "/"))
 
@@ -157,21 +160,3 @@ def _ending(ran: Ran, limit_s: int) -> tuple[int, str]:
     if ran.exit_code is None:
         return TIMED_OUT, f"{output}\n[Stopped: it ran for {limit_s} s, which is its time limit.]"
     return ran.exit_code, output
-
-
-class _FillsTheDisk(Exception):
-    pass
-
-
-class _DiskWatch:
-    """It goes by the disk's free space, which also counts files that were deleted and are still open."""
-
-    def __init__(self, folder: Path, watch: Watch) -> None:
-        self._folder, self._watch = folder.parent, watch
-        free_bytes = shutil.disk_usage(self._folder).free
-        self._least_bytes = max(free_bytes - WRITTEN_BYTES, min(SPARE_BYTES, free_bytes // 2))
-
-    def __call__(self) -> None:
-        self._watch()
-        if shutil.disk_usage(self._folder).free < self._least_bytes:
-            raise _FillsTheDisk

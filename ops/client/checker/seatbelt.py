@@ -1,6 +1,9 @@
 """The sandbox on macOS: a profile for `sandbox-exec`. Paths go in as parameters, so none is read as a rule.
 
 macOS has no loopback of its own to give, and the machine's own leads to the room. So a check has no network at all.
+
+The environment of the user's other processes, with its keys, can be read through either `process-info` or a sysctl. So
+the first is denied by name, as `(deny default)` is reported not to cover it, and only the sysctls of a list are allowed.
 """
 
 from collections.abc import Sequence
@@ -12,9 +15,12 @@ ALWAYS = """
 (version 1)
 (deny default)
 (allow process-fork process-exec)
+(deny process-info*)
 (allow signal process-info* (target same-sandbox))
-(allow sysctl-read)
-(deny sysctl-read (sysctl-name-prefix "kern.proc"))
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name-prefix "kern.max") (sysctl-name "kern.argmax") (sysctl-name "kern.hostname") (sysctl-name "kern.version")
+  (sysctl-name "kern.usrstack64") (sysctl-name "kern.secure_kernel") (sysctl-name "vm.loadavg")
+  (sysctl-name "sysctl.proc_cputype") (sysctl-name "sysctl.proc_translated"))
 (allow ipc-posix-sem)
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 (allow file-read-metadata)
