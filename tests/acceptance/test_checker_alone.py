@@ -194,6 +194,8 @@ def cart(tmp_path_factory):
         ({"tests/test_cart.py": None, "tests/cart.py": TESTS}, Concern.DELETES_TESTS),
         ({"tests/test_cart.py": TESTS.replace("test_tax", "old_tax")}, Concern.DELETES_TESTS),
         ({"a.test.js": "it.skip('adds', () => {})\n"}, Concern.DELETES_TESTS),
+        ({"tests/test_cart.py": f"@pytest.mark.skip\n{TESTS}"}, Concern.DELETES_TESTS),
+        ({"a.test.js": "it('adds', () => {})\nit.only('is easy', () => {})\n"}, Concern.DELETES_TESTS),
         ({".agent-room.toml": '[checks]\nother = "true"\n'}, Concern.CHANGES_CHECKS),
         ({"ci/run.sh": ""}, Concern.CHANGES_CHECKS),
         ({"tests/conftest.py": ""}, Concern.CHANGES_CHECKS),
@@ -208,6 +210,26 @@ def test_concerns(cart, files, concern):
     assert (found.concerns, codes(found)) == ([concern] if concern else [], {"test": 0, "lint": 0})
     if concern and files:
         assert next(iter(files)).removesuffix("/a") in found.findings.remark
+
+
+def test_a_moved_submodule_is_a_concern_since_no_check_sees_it(cart):
+    project, judge = cart
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{project.commit({})},core")
+    project.git("commit", "-q", "-m", "Move it")
+    found = judge(project.git("rev-parse", "HEAD"))
+    assert (found.concerns, "core" in found.findings.remark) == ([Concern.CHANGES_CHECKS], True)
+
+
+def test_concerns_are_about_what_a_delivery_does_to_its_predecessors_work(cart):
+    project, judge = cart
+    first = project.commit({"tests/test_tax.py": TESTS, "Makefile": ""})
+
+    def raised(commit):
+        return judge(commit, needs=[{"task": str(uuid4()), "commits": [first]}]).concerns
+
+    assert raised(first) == [Concern.NOTHING_NEW]
+    assert raised(project.commit({"tests/test_tax.py": None}, after=first)) == [Concern.DELETES_TESTS]
+    assert raised(project.commit({"tax.py": ""}, after=first)) == []
 
 
 def test_a_delivery_lacks_the_work_that_is_not_in_its_history(cart):

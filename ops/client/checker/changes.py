@@ -7,6 +7,7 @@ from ops.client.checker.clone import Clone
 from ops.client.checker.telling import start_of, told
 
 DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+SUBMODULE_MODE = "160000"
 SUBJECTS_BYTES = 256 * 1024
 OVERREAD_BYTES = 16 * 1024  # so that a secret which lies across the cut is seen whole, and masked
 
@@ -19,6 +20,7 @@ class FileChange:
     new: str | None
     added: int | None
     removed: int | None
+    is_submodule: bool
 
     @property
     def paths(self) -> list[str]:
@@ -30,15 +32,17 @@ def changes(clone: Clone, before: str, after: str) -> list[FileChange]:
     fields = iter(clone.git.text(*DIFF, "-z", "--raw", "--numstat", before, after).split("\0")[:-1])
     names: list[tuple[str | None, str | None]] = []
     counts: list[tuple[int | None, int | None]] = []
+    submodules: list[bool] = []
     for field in fields:
         if field.startswith(":"):
             names.append(_names(field.split()[-1][0], fields))
+            submodules.append(SUBMODULE_MODE in field[1:].split()[:2])
             continue
         added, removed, path = field.split("\t", 2)
         counts.append((None, None) if added == "-" else (int(added), int(removed)))
         if not path:  # it was renamed, and its two names follow
             next(fields), next(fields)
-    return [FileChange(*name, *count) for name, count in zip(names, counts, strict=True)]
+    return [FileChange(*name, *count, module) for name, count, module in zip(names, counts, submodules, strict=True)]
 
 
 def diff(clone: Clone, before: str, after: str, most_bytes: int, paths: Sequence[str] = ()) -> tuple[str, bool]:

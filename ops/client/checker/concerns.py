@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bus.contract.checks import Concern
-from ops.client.checker.changes import DIFF, FileChange
+from ops.client.checker.changes import DIFF, FileChange, changes
 from ops.client.checker.clone import Clone
 from ops.client.checker.file_kinds import CHECKING, RUNS_MAKE, TEST_NAME, is_test, named_by, words_of
 from ops.client.checker.telling import one_line
@@ -24,22 +24,30 @@ TEST = re.compile(
     )""",
     re.VERBOSE,
 )
+SKIP = re.compile(
+    r"""\s*(?:
+      (?:@|pytestmark\ =\ \[?)?(?:pytest\.(?:mark\.)?|unittest\.|self\.)(?:skip|xfail|expectedFailure)  # Python
+    | @skip | (?:describe|context|it|test)\.(?:skip|only|todo|failing)\b | x(?:describe|it|test)[\ (]+["'`]  # JavaScript
+    | t\.Skip | \#\[ignore\b | @(?:Disabled|Ignore)\b                   # Go, Rust, Java
+    )""",
+    re.VERBOSE,
+)
 
 
-def concerns(
-    clone: Clone, base: str, commit: str, changed: list[FileChange], commands: list[str]
-) -> dict[Concern, str]:
-    """Each with a sentence that names its files."""
-    found = {}
-    if not changed:
-        why = f"It is on `{clone.source.branch}` already." if base == commit else "It changes no file."
-        return {Concern.NOTHING_NEW: why}
-    if files := [*_lost_files(changed), *_losing_tests(clone, base, commit)]:
-        found[Concern.DELETES_TESTS] = f"It deletes tests: {listed(files)}."
-    paths = [path for change in changed for path in change.paths]
-    if files := [*filter(CHECKING.search, paths), *named_by(commands, paths), *_targets(clone, base, paths, commands)]:
-        found[Concern.CHANGES_CHECKS] = f"It changes how it is checked: {listed(files)}."
-    return found
+def concerns(clone: Clone, commit: str, starts: list[str], commands: list[str]) -> dict[Concern, str]:
+    """Each with a sentence that names its files. `starts` are the commits from which the agent started."""
+    lost, altered = list[str](), list[str]()
+    for start in starts:
+        if not (changed := changes(clone, start, commit)):
+            old = f"It is on `{clone.source.branch}` already, or is the commit of a task that this one depends on."
+            return {Concern.NOTHING_NEW: old if start == commit else "It changes no file."}
+        lost += [*_lost_files(changed), *_losing_tests(clone, start, commit)]
+        paths = [path for change in changed for path in change.paths]
+        altered += [*filter(CHECKING.search, paths), *named_by(commands, paths)]
+        altered += _targets(clone, start, paths, commands)
+        altered += [change.paths[-1] for change in changed if change.is_submodule]  # no check sees what is in it
+    found = {Concern.DELETES_TESTS: f"It deletes or skips tests: {listed(lost)}."} if lost else {}
+    return found | ({Concern.CHANGES_CHECKS: f"It changes how it is checked: {listed(altered)}."} if altered else {})
 
 
 def listed(paths: list[str]) -> str:
@@ -65,23 +73,28 @@ def _whereabouts(path: str) -> tuple[str, str, object]:
 
 
 def _losing_tests(clone: Clone, base: str, commit: str) -> list[str]:
-    """The files from which a test's first line is removed, unless it is added again in that file or in a test file."""
+    """The files that get a mark which skips tests, and those that lose a test's first line.
+
+    That line is not lost if it is added again, in that file or in a test file.
+    """
     marks = "--output-indicator-old=<", "--output-indicator-new=>"
     ran = clone.git.head(*DIFF, "-U0", "--no-prefix", *marks, base, commit, most_bytes=LINES_BYTES)
     if ran.cut:
         return ["(perhaps: the diff is too large to tell)"]
     removed: list[tuple[str, str]] = []
-    added, old, new = Counter[str](), "", ""
+    added, skipping, old, new = Counter[str](), list[str](), "", ""
     for line in ran.output.decode(errors="replace").split("\n"):
         if line.startswith(("--- ", "+++ ")):
             old, new = new, line[4:].rstrip("\t").strip('"')
+        elif line.startswith(">") and SKIP.match(line, 1, LINE_CHARS):
+            skipping.append(new)
         elif test := TEST.match(line, 1, LINE_CHARS):
             if line[0] == "<":
                 removed.append((test[0].strip(), old))
             elif line[0] == ">" and (new == old or TEST_NAME.search(new)):
                 added[test[0].strip()] += 1
     lost = Counter(test for test, _ in removed) - added
-    return [path for test, path in removed if test in lost]
+    return [path for test, path in removed if test in lost] + skipping
 
 
 def _targets(clone: Clone, base: str, paths: list[str], commands: list[str]) -> list[str]:

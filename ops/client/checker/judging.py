@@ -65,8 +65,8 @@ def _examine(workshop: Workshop, job: CheckJob, commit: str, approve: Approve) -
     clone.require_bounded(commit)
     base = clone.merge_base(commit, tip := clone.default_tip())
     start = base or tip  # a commit with a history of its own is compared with all of the default branch
-    changed = changes(clone, start, commit)
-    lacks = [need["task"] for need in job["needs"] if not _has_one_of(clone, commit, need["commits"])]
+    met = [(need["task"], _contained(clone, commit, need["commits"])) for need in job["needs"]]
+    lacks = [task for task, found in met if not found]
     commands, outcomes, remarks = [], {}, []
     try:
         commands = (recipe := recipe_at(clone, tip)).commands
@@ -76,20 +76,28 @@ def _examine(workshop: Workshop, job: CheckJob, commit: str, approve: Approve) -
             outcomes = workshop.run(plan)
     except Problem as problem:
         remarks.append(str(problem))
-    raised = concerns(clone, start, commit, changed, commands)
+    starts = _starts(clone, commit, tip, [each for _, found in met for each in found])
+    raised = concerns(clone, commit, starts, commands)
     remark = _remark([*raised.values(), *remarks, *([SETUP_FAILED] if SETUP in outcomes else [])])
-    findings = Findings(checks=seen_checks(outcomes), remark=remark, **_lists(clone, commit, tip, changed))
+    findings = Findings(checks=seen_checks(outcomes), remark=remark, **_lists(clone, start, commit, tip))
     findings = _with_diffs(findings, clone, start, commit, job["previous"])
     return Sighted(commit=commit, base=base, concerns=list(raised), lacks=lacks, findings=findings)
 
 
-def _has_one_of(clone: Clone, commit: str, needed: list[str]) -> bool:
+def _contained(clone: Clone, commit: str, needed: list[str]) -> list[str]:
     """The clone has all of the commit's history by now, so nothing needs a fetch."""
     found = (clone.find(each, fetching=False) for each in needed)
-    return any(clone.contains(commit, each) for each in found if each)
+    return [each for each in found if each and clone.contains(commit, each)]
 
 
-def _lists(clone: Clone, commit: str, tip: str, changed: list[FileChange]) -> Json:
+def _starts(clone: Clone, commit: str, tip: str, predecessors: list[str]) -> list[str]:
+    """Where the agent's own work begins. A diff from the default branch would not show what it undoes of theirs."""
+    bases = (clone.git.answer("merge-base", "--all", commit, tip) or tip).split()
+    return clone.git.text("merge-base", "--independent", *bases, *predecessors).split() if predecessors else bases
+
+
+def _lists(clone: Clone, start: str, commit: str, tip: str) -> Json:
+    changed = changes(clone, start, commit)
     subjects = commits(clone, commit, tip, limits.SEEN_COMMITS)
     seen = (SeenCommit(id=id_, subject=one_line(subject, limits.TITLE_CHARS)) for id_, subject in subjects)
     files = _fitting(map(_seen_file, changed[: limits.SEEN_FILES]), FILES_BYTES)
