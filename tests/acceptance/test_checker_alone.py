@@ -135,6 +135,13 @@ def test_the_delivery_is_laid_over_setups_result_and_no_link_leads_out(make, tmp
     assert {file.name: file.read_text() for file in outside.iterdir()} == {"kept": "kept"}
 
 
+def test_what_a_node_package_builds_during_setup_is_not_tested_in_place_of_the_delivery(make):
+    setup = "mkdir -p dist node_modules/dep/dist; touch dist/cart.js cart.js a.tsbuildinfo node_modules/dep/dist/a.js"
+    recipe = f'setup = "{setup}"\n[checks]\ntest = "git ls-files --others"\n'
+    project, judge = make({".agent-room.toml": recipe, "package.json": "{}", "cart.ts": "1"})
+    assert judge(project.commit({"cart.ts": "2"})).findings.checks[0].output == "node_modules/dep/dist/a.js"
+
+
 def test_setup_is_kept_needs_a_yes_for_new_dependencies_and_alone_sees_the_settings(make, tmp_path):
     (tools := tmp_path / "tools/bin").mkdir(parents=True)
     (settings := tools / "registry.conf").write_text("password = open-sesame\n")

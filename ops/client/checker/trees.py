@@ -9,6 +9,7 @@ from ops.client.checker.processes import Watch, tail_of, unwatched
 from ops.common.problem import Problem
 
 FILES_S = 600
+BUILT_BY_NODE = ("dist", "build", "lib", "out", "esm", "cjs")  # beside a package.json
 
 
 def remove(path: Path) -> None:
@@ -34,7 +35,7 @@ def keep_only_made(tree: Path, tracked: Iterable[str]) -> None:
                 entered.append(entry)
             elif not _is_folder(entry) and (name in files or name in folders):
                 entry.unlink()
-            elif name in files or entry.name == "__pycache__":  # Python may take that for the delivered file's
+            elif name in files or _is_built(PurePosixPath(name), files):
                 remove(entry)
     for folder in reversed(entered[1:]):
         if not any(folder.iterdir()):
@@ -59,6 +60,14 @@ def files_named(name: str, tree: Path) -> Iterator[Path]:
     for folder, _, names in os.walk(tree):
         if name in names and stat.S_ISREG((file := Path(folder, name)).lstat().st_mode):
             yield file
+
+
+def _is_built(made: PurePosixPath, tracked: set[str]) -> bool:
+    """Whether it is the default branch's code in another form. `npm ci` builds that unasked, with a `prepare` script."""
+    sources = [made.with_name("package.json")] if made.name in BUILT_BY_NODE else []
+    sources += [made.with_suffix(each) for each in (".ts", ".tsx")] if made.suffix == ".js" else []
+    is_cache = made.name == "__pycache__" or made.suffix == ".tsbuildinfo"
+    return is_cache or not tracked.isdisjoint(map(str, sources))
 
 
 def _is_folder(path: Path) -> bool:
