@@ -28,7 +28,7 @@ def land(
 
     require_terminal()
     with signed_in() as api:
-        due = to_land(api, found := api.call(GetTask, circle=circle, task=task))
+        due = to_land(api, found := api.call(GetTask, circle=circle, task=task), yes=yes)
         with lander_at(api, Home.find(), Path.cwd(), due[0], yes=yes) as lander:
             result, said = lander.land(due)
     show({"task": found["task"], "commit": due[-1].commit} | result, *said)

@@ -51,7 +51,7 @@ class Done:
         return self.task["task"]
 
 
-def to_land(api: Api, found: TaskInFull) -> list[Done]:
+def to_land(api: Api, found: TaskInFull, *, yes: bool) -> list[Done]:
     """The task itself, or a plan's steps."""
     name = found["task"][:8]
     if found["state"] != State.DONE:
@@ -61,6 +61,13 @@ def to_land(api: Api, found: TaskInFull) -> list[Done]:
     parts = [api.call(GetTask, circle=found["circle"], task=id_) for id_ in steps] or [found]
     if not (due := list(filter(None, (_with_commit(api, part) for part in parts)))):
         raise Problem(f"No checker found a commit of task {name}, so there is none to land. Merge its work with git.")
+    if len({done.delivery["repo_id"] for done in due}) > 1:
+        each = ", ".join(done.id[:8] for done in due)
+        raise Problem(f"The steps of plan {name} are in several repositories. Land each in its own checkout: {each}")
+    named = {part["task"] for part in parts if "delivery" in part and part["delivery"]["commit"]}
+    if missed := ", ".join(sorted(id_[:8] for id_ in named - {done.id for done in due})):
+        warn(f"No checker found the commit of step {missed}, so its work has to be merged with git.")
+        require_sure("Land only the other steps?", f"Nothing was merged. {NEEDS_YES}", yes=yes)
     return [replace(done, excused=_failed(found)) for done in due]
 
 
@@ -125,6 +132,7 @@ class Lander:
             self._require_up_to_date(tip := self._target.tip())
             works = [self._work(done, [each for each in earlier[done.id] if each.id in landed]) for done in due]
             self._target.require_ready(merge := self._draft(tip, works, due))
+            self._mention_undone(due)
             self._mention_strays(merge, due)
             checks = self._check(merge, due)
             self._target.take(merge)
@@ -161,7 +169,9 @@ class Lander:
         return found
 
     def _landings(self, tasks: list[Done]) -> dict[str, str]:
+        """What the room has recorded counts only while git agrees, since a reset can have undone it."""
         recorded = {each.id: each.task["landed"] for each in tasks if "landed" in each.task}
+        recorded = {id_: commit for id_, commit in recorded.items() if self._finder.is_on(commit)}
         sought = [Unlanded(task=each.id, commit=each.commit, base=each.delivery["base"]) for each in tasks]
         return self._finder.look([each for each in sought if each["task"] not in recorded]) | recorded
 
@@ -177,6 +187,11 @@ class Lander:
         title = done.task["spec"]["title"] if done.task["spec"] else "(erased)"
         built_on = [each.commit for each in landed if self._clone.find(each.commit, fetching=False)]
         return Work(done.commit, f"Merge task {done.id[:8]}: {title}", built_on)
+
+    def _mention_undone(self, due: list[Done]) -> None:
+        if undone := ", ".join(done.id[:8] for done in due if "landed" in done.task):
+            warn(f"Task {undone} has landed before, but neither your {self._branch} nor origin's has its work.")
+            require_sure("That was undone, or not pushed yet. Land it again?", NEEDS_YES, yes=self._yes)
 
     def _mention_strays(self, merge: Draft, due: list[Done]) -> None:
         if strays := list(self._strays(merge, due)):
@@ -248,8 +263,7 @@ class Lander:
             return line(*name, " is not part of this merge.")
         if done.id not in before:
             return line(*name, " has ", ("landed", "green"), f" on {self._branch}, with the commit {commit[:12]}.")
-        found, tip = (self._clone.find(each, fetching=False) for each in (commit, self._repo.source.tips()[0]))
-        is_here = found and tip and self._clone.contains(tip, found)
+        is_here = self._finder.is_on(commit, self._repo.source.tips()[:1])
         lacking = "" if is_here else f" Your {self._branch} does not have that commit. Pull to get it."
         return line(*name, f" has landed already, with the commit {commit[:12]}.{lacking}")
 

@@ -185,6 +185,11 @@ def test_a_landing_that_cannot_be_made_changes_nothing_and_a_squash_by_hand_is_n
     shop.land(second, "--yes", cwd=main / "tests")  # although it rewrites a line that was squashed
     assert ((main / "price").read_text(), git(main, "status", "--short")) == ("4\n", " M Makefile\n")
 
+    git(main, "reset", "-q", "--hard", squash)
+    assert "has landed before" in shop.land(second, code=1)
+    shop.land(second, "--yes")
+    assert (main / "price").read_text() == "4\n"
+
 
 @pytest.mark.slow
 def test_new_dependencies_and_an_accepted_failure_land_only_on_purpose(running, open_shop, monkeypatch):

@@ -77,6 +77,18 @@ def test_a_squash_at_origin_is_noticed_while_the_checkout_has_gone_another_way(s
     assert finder.look([task]) == {"task": squash}
 
 
+def test_a_git_that_cannot_try_a_merge_still_notices_the_plain_landings(shop, tmp_path, monkeypatch):
+    tasks = [delivered(shop, name, {name: name}) for name in ("squashed", "merged")]
+    commit_files(shop, {"squashed": "squashed"})
+    git(shop, "merge", "--no-edit", "merged")
+    (old := tmp_path / "git").write_text(
+        f'#!/bin/sh\ncase "$*" in *--write-tree*) exit 129; esac\nexec {shutil.which("git")} "$@"\n'
+    )
+    old.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    assert Finder(clone_of(shop)).look(tasks) == {"merged": tip(shop)}
+
+
 def test_several_deliveries_get_the_drafts_tree_unless_the_branch_has_moved_and_no_hook_runs(shop):
     works = [Work(delivered(shop, name, {name: name})["commit"], f"Merge {name}") for name in ("a", "b", "c")]
     (hook := shop / ".git/hooks/post-merge").write_text("#!/bin/sh\ntouch hooked\n")

@@ -11,6 +11,7 @@ from tests import claude_stand_in
 from tests.acceptance.test_landing import PROJECT, Shop, head
 from tests.acceptance.test_launcher import Session
 from tests.checkouts import commit_files, git
+from tests.projects import Project
 from tests.terminal import on_terminal
 from tests.waiting import until
 
@@ -128,3 +129,30 @@ def test_conflicting_steps_fail_the_plans_check_and_land_once_a_further_step_has
     shop.api("review_task", task=plan, verdict="accept")
     shop.land(plan)
     assert (shop.folder / "price").read_text() == "both"
+
+
+def accepted(shop, commits):
+    """A done plan whose steps delivered these commits. A human accepts whatever did not pass."""
+    made = propose(shop, dict.fromkeys(commits, ()))
+    shop.api("approve_task", task=(plan := made["task"]), spec_hash=made["spec_hash"], ok=True)
+    for step in made["steps"]:
+        while (state := shop.verdict(shop.wren, step["task"], commits[step["name"]])["state"]) == "rework":
+            pass
+        if state != "done":
+            shop.api("review_task", task=step["task"], verdict="accept", reason="It is on my laptop")
+    until(lambda: shop.api("get_delivery", task=plan)["status"] != "pending")
+    shop.api("review_task", task=plan, verdict="accept")
+    return plan
+
+
+def test_partial_plans_land_only_after_a_yes_and_none_lands_across_repositories(shop, tmp_path):
+    near = shop.worktree()
+    plan = accepted(shop, {"found": commit_files(near, {"tax": "7"}), "lost": "c0ffee1234"})
+    assert "No checker found the commit of step" in shop.land(plan, code=1)
+    shop.land(plan, "--yes")
+    assert (shop.folder / "tax").exists()
+
+    blog = Project(tmp_path / "blog", {})
+    shop.machine.run("repo", "add", "--circle", shop.name, cwd=blog.folder)
+    plan = accepted(shop, {"here": commit_files(near, {"tax": "8"}), "there": blog.commit({"post": "1"})})
+    assert "Land each in its own checkout" in shop.land(plan, code=1)

@@ -19,6 +19,7 @@ from ops.client.checker.merging import merged_tree
 from ops.client.checker.repos import Repo
 from ops.client.link.connections import connect_with
 from ops.common.home import Home
+from ops.common.problem import Problem
 
 FETCH_EVERY_S = 60
 NEWEST_COMMITS = 2_000  # of the default branch, among which a squash or a rebase is looked for
@@ -67,6 +68,11 @@ class Finder:
             self._search(due, tips)
         return {task: each.landed for task, each in self._sought.items() if each.landed}
 
+    def is_on(self, commit: str, tips: Sequence[str] = ()) -> bool:
+        """Whether one of these tips contains it. By default, they are the checkout's and origin's default branch."""
+        found, *kept = (self.clone.find(each, fetching=False) for each in (commit, *(tips or self._tips())))
+        return any(self.clone.contains(tip, found) for tip in kept if tip and found)
+
     def _tips(self) -> Tips:
         """Origin's goes first, since everyone can get its commits. The checkout's own may have gone another way."""
         return tuple(dict.fromkeys(filter(None, [self.clone.fetched_tip(), *reversed(self.clone.source.tips())])))
@@ -77,7 +83,7 @@ class Finder:
             self.clone.watch()
             try:
                 sought.landed = self._landing(sought, kept, stretch)
-            except GitFailed:  # such as a commit that is too large to list, which must not hide the other landings
+            except Problem:  # a commit that is too large to list, or an old git, must not hide the other landings
                 sought.paths = None
             sought.seen = tips
         for sought in [each for each in due if each.landed]:
@@ -90,7 +96,7 @@ class Finder:
                 return None
             sought.paths = sought.untouched = self._paths(sought)
             seen = (sought.base,) if sought.base else ()
-            if sought.commit == sought.base and any(self.clone.contains(tip, sought.commit) for tip in tips):
+            if sought.commit == sought.base and self.is_on(sought.commit):
                 return sought.commit
         for tip in tips:
             if sought.commit in (new := stretch(tip, seen)).commits:
