@@ -1,6 +1,5 @@
 """Small git repositories to check, and a checker's side of them without a room."""
 
-import os
 from uuid import uuid4
 
 from ops.client.checker.judging import judge
@@ -52,8 +51,7 @@ class Judge:
 
     def __init__(self, checkout, **grants):
         self.home, self.asked = Home.at(checkout.with_name(f"{checkout.name}-home")), []
-        grants = Grants(**{"path": os.environ["PATH"]} | grants)
-        self.repo = Repo(uuid4(), "shop", "0" * 16, source_at(checkout), grants, "no token")
+        self.repo = Repo(uuid4(), "shop", "0" * 16, source_at(checkout), Grants(**grants), "no token")
         self.workshop = Workshop(self.home, self.repo)
 
     def __call__(self, commit, previous=None, needs=()):

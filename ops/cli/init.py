@@ -1,6 +1,5 @@
 """`init`: a circle, agents, `.agent-room.toml` and a checker for one repository. A repeat adds what is missing."""
 
-import os
 import re
 import shlex
 import shutil
@@ -21,7 +20,7 @@ from ops.cli.options import AsJson, separated
 from ops.cli.output import ask, can_ask, command, line, quoted, say, show, warn
 from ops.cli.repos import enrol_checker
 from ops.client.checker.recipe import FILE, Recipe, parse, table_of
-from ops.client.checker.repos import Grants, Repo, saved_repos
+from ops.client.checker.repos import Grants, Repo, checkers_of
 from ops.client.checker.source import Source, source_at
 from ops.client.checker.workshop import Workshop
 from ops.client.control import process
@@ -47,7 +46,7 @@ def init(
     refuse_on_windows("Setting up a team and a checker")
     require_terminal()
     home, source = Home.find(), source_at(Path.cwd())
-    checkers = {each.circle: each for each in saved_repos(home) if each.source.git_folder == source.git_folder}
+    checkers = checkers_of(home, source.git_folder)
     with signed_in() as api:
         circle = fold_name(circle or next(iter(checkers), None) or _name_for(source))
         own = next((each for each in api.every(ListCircles, "circles")["circles"] if each["name"] == circle), None)
@@ -60,7 +59,7 @@ def init(
         seated = _seat(api, home, circle, [each.name for each in roster(content)], known, members)
         checker, leads = checkers.get(circle), not own or "lead-link" in own["roles"]
         if leads and not checker and "checks" in table_of(content):
-            checker = enrol_checker(api, home, circle, source, Grants(os.environ.get("PATH", os.defpath)))
+            checker = enrol_checker(api, home, circle, source, Grants())
     source = checker.source if checker else source
     is_committed = _is_committed(source)
     result = {"circle": circle, "agents": seated, "checker": checker and str(checker.id), "committed": is_committed}

@@ -1,6 +1,5 @@
 """Landing done tasks: what the user is told and asked between trying their merge and making it."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -24,7 +23,7 @@ from ops.client.checker.judging import seen_checks
 from ops.client.checker.landing import Finder, report_landing
 from ops.client.checker.merging import Conflict, Destination, Draft, Work, draft
 from ops.client.checker.recipe import recipe_at
-from ops.client.checker.repos import Grants, Repo, saved_repos
+from ops.client.checker.repos import Grants, Repo, checkers_of
 from ops.client.checker.source import git_folder_of, source_at
 from ops.client.checker.workshop import Plan, Workshop, dismantle
 from ops.client.checkout import root_of
@@ -90,8 +89,7 @@ def lander_at(api: Api, home: Home, folder: Path, done: Done, *, yes: bool) -> I
     """Where this machine is no checker of the repository, it makes a clone for this once."""
     if not (top := root_of(folder)):
         raise Problem(f"{folder} is in no git checkout. Run this in your checkout of the task's repository.")
-    wanted = done.task["circle"], git_folder_of(top)
-    saved = next((each for each in saved_repos(home) if (each.circle, each.source.git_folder) == wanted), None)
+    saved = checkers_of(home, git_folder_of(top)).get(done.task["circle"])
     repo = saved or _passing_repo(done.task["circle"], top)
     with unwinding_on_signals():
         try:
@@ -103,7 +101,7 @@ def lander_at(api: Api, home: Home, folder: Path, done: Done, *, yes: bool) -> I
 
 def _passing_repo(circle: str, top: Path) -> Repo:
     source = source_at(top)
-    return Repo(uuid4(), circle, source.repo_id(), source, Grants(os.environ.get("PATH", os.defpath)), token="")
+    return Repo(uuid4(), circle, source.repo_id(), source, Grants(), token="")
 
 
 class Lander:

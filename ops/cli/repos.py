@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +20,7 @@ from ops.cli.output import age, command, line, quoted, show, table, warn
 from ops.client.checker.consent import can_ask
 from ops.client.checker.git import without_credentials
 from ops.client.checker.recipe import Recipe, recipe_at
-from ops.client.checker.repos import Grants, Repo, save_repo, saved_repos
+from ops.client.checker.repos import Grants, Repo, checkers_of, save_repo, saved_repos
 from ops.client.checker.source import Source, git_folder_of, source_at
 from ops.client.checker.telling import told
 from ops.client.checker.workshop import Workshop, dismantle
@@ -30,6 +29,7 @@ from ops.client.enrolling import machines_human
 from ops.client.guards.private_files import private_paths
 from ops.common.config import server_url
 from ops.common.home import Home
+from ops.common.platforms import refuse_on_windows
 from ops.common.problem import Denied, Problem
 from ops.common.unfinished import attempt
 
@@ -56,10 +56,9 @@ def add(
     _json: AsJson = False,
 ) -> None:
     """Run this checkout's checks here, in a sandbox, on every delivery. A repeat replaces the options."""
-    if sys.platform == "win32":
-        raise Problem("A checker needs Linux or macOS. On Windows, use WSL 2.")
+    refuse_on_windows("A checker")
     home, source = Home.find(), source_at(Path.cwd(), branch)
-    grants = Grants(os.environ.get("PATH", os.defpath), _variables(setup_env), _files(home, setup_file))
+    grants = Grants(variables=_variables(setup_env), files=_files(home, setup_file))
     with signed_in() as api:
         repo = enrol_checker(api, home, api.circle_name(circle), source, grants)
     try:
@@ -95,7 +94,7 @@ def remove(checker: Checker = None, circle: InCircle = None, _json: AsJson = Fal
         here = {str(repo.id): repo for repo in saved_repos(home)}
         circles = {id_: repo.circle for id_, repo in here.items()} | listed
         wanted = api.circle_name(circle) if circle else None
-        id_ = _one_of([each for each in _meant(checker, list(circles), here) if wanted in (None, circles[each])])
+        id_ = _one_of([each for each in _meant(home, checker, list(circles)) if wanted in (None, circles[each])])
         left = api.call(RemoveChecker, circle=circles[id_], checker=id_)["checkers"] if id_ in listed else None
     if id_ in here:
         dismantle(home, here[id_])
@@ -127,14 +126,12 @@ def _unseat(home: Home, repo: Repo) -> None:
 
 def enrol_checker(api: Api, home: Home, circle: str, source: Source, grants: Grants) -> Repo:
     """A repeat uses the same id, also after an interruption, so it leaves no checker that nobody runs."""
-    same = (
-        each.id for each in saved_repos(home) if (each.circle, each.source.git_folder) == (circle, source.git_folder)
-    )
+    same = checkers_of(home, source.git_folder).get(circle)
     machine, repo_id = None, source.repo_id()
     with suppress(Problem, Refusal):  # a machine that is not on the map can check too
         machine = machines_human(home)["machine"]
     with attempt(home, "repo-add") as this:
-        id_ = next(same, None) or uuid5(CHECKERS, ascii((this.key, circle, source.git_folder)))
+        id_ = same.id if same else uuid5(CHECKERS, ascii((this.key, circle, source.git_folder)))
         made = api.call(AddChecker, circle=circle, checker=str(id_), repo=source.name, repo_id=repo_id, machine=machine)
         save_repo(home, repo := Repo(id_, made["circle"], repo_id, source, grants, made["token"]))
     return repo
@@ -192,10 +189,9 @@ def _files(home: Home, paths: list[Path] | None) -> tuple[Path, ...]:
     return files
 
 
-def _meant(typed: str | None, known: list[str], here: dict[str, Repo]) -> list[str]:
+def _meant(home: Home, typed: str | None, known: list[str]) -> list[str]:
     if typed is None:
-        git_folder = git_folder_of(Path.cwd())
-        return [id_ for id_, repo in here.items() if repo.source.git_folder == git_folder]
+        return [str(repo.id) for repo in checkers_of(home, git_folder_of(Path.cwd())).values()]
     if len(typed := typed.strip().lower()) < 8:
         raise BadParameter("Give the first 8 characters of the checker's id. `agent-room repo list` shows them.")
     return [id_ for id_ in known if id_.startswith(typed)]

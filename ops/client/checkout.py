@@ -1,15 +1,15 @@
 """From a folder to the repository and branch that it holds, spelled the same on every machine."""
 
 import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from bus.repos.origins import Origin, origin_of, ssh_host
 from ops.client.ssh_hosts import real_host
+from ops.client.users_git import UsersGit
+from ops.common.problem import Problem
 
 GIT_S = 5
-REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # inherited, they would answer for every folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +75,8 @@ def git_would_track(file: Path) -> bool:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    environment = {name: value for name, value in os.environ.items() if name not in REDIRECTING}
-    command = ["git", "-C", str(folder), *arguments]
+    """For reading only. No setting is overruled, since `core.hooksPath` is among what is asked."""
     try:
-        done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=GIT_S, check=True
-        )
-    except (OSError, ValueError, subprocess.SubprocessError):
+        return UsersGit(folder, GIT_S, settings=()).text(*arguments)
+    except (Problem, OSError, ValueError):
         return ""
-    return os.fsdecode(done.stdout).rstrip("\r\n")

@@ -1,7 +1,7 @@
-"""Git in the user's own checkout, for the commands that change it, such as `task land` and `session --worktree`.
+"""Git in the user's own checkout, with the user's settings. The checker's clone has a git of its own, without them.
 
-It has the user's settings, since those hold their name, their signing key and filters such as LFS. It runs no hook,
-since a hook may be a file that an agent delivered.
+Those settings hold their name, their signing key and filters such as LFS. It runs no hook, since a hook may be a file
+that an agent delivered.
 """
 
 import os
@@ -9,16 +9,18 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.client.checkout import REDIRECTING
 from ops.common.problem import Problem
 
 GIT_S = 600
+REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # inherited, they would answer for every folder
 SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "maintenance.auto=false", "protocol.version=2")
 
 
 @dataclass(frozen=True, slots=True)
 class UsersGit:
     folder: Path
+    limit_s: float = GIT_S
+    settings: tuple[str, ...] = SETTINGS
 
     def text(self, *arguments: str) -> str:
         if (done := self._run(*arguments)).returncode:
@@ -32,10 +34,11 @@ class UsersGit:
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         env = {name: value for name, value in os.environ.items() if name not in (*REDIRECTING, "GIT_INDEX_FILE")}
-        command = ["git", "-C", str(self.folder), *(word for each in SETTINGS for word in ("-c", each)), *arguments]
+        options = (word for each in self.settings for word in ("-c", each))
+        command = ["git", "-C", str(self.folder), *options, *arguments]
         try:
-            return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=GIT_S)
+            return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=self.limit_s)
         except FileNotFoundError:
             raise Problem("This needs git. Install it.") from None
         except subprocess.TimeoutExpired:
-            raise Problem(f"`git {arguments[0]}` took over {GIT_S} s in {self.folder}. Look at `git status`.") from None
+            raise Problem(f"`git {arguments[0]}` took too long in {self.folder}. Look at `git status`.") from None

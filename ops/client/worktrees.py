@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ops.client.checker.repos import saved_repos
+from ops.client.checker.repos import checkers_of
 from ops.client.checker.source import Source, git_folder_of, source_at
 from ops.client.guards.private_files import private_paths
 from ops.client.users_git import UsersGit
@@ -59,8 +59,7 @@ def _source(home: Home, folder: Path) -> Source:
         raise Problem(f"--worktree needs a git checkout, and {folder} is in none. Start the session in your project.")
     if not git.text("for-each-ref", "--count=1", "refs/heads", "refs/remotes"):
         raise Problem("This repository has no commit yet, so a worktree has nothing to start from. Commit first.")
-    git_folder = git_folder_of(folder)
-    told = (each.source.branch for each in saved_repos(home) if each.source.git_folder == git_folder)
+    told = (each.source.branch for each in checkers_of(home, git_folder_of(folder)).values())
     return source_at(folder, next(told, None))
 
 

@@ -26,9 +26,9 @@ TEST = re.compile(
 )
 SKIP = re.compile(
     r"""\s*(?:
-      (?:@|pytestmark\ =\ \[?)?(?:pytest\.(?:mark\.)?|unittest\.|self\.)(?:skip|xfail|expectedFailure)  # Python
-    | @skip | (?:describe|context|it|test)\.(?:skip|only|todo|failing)\b | x(?:describe|it|test)[\ (]+["'`]  # JavaScript
-    | t\.Skip | \#\[ignore\b | @(?:Disabled|Ignore)\b                   # Go, Rust, Java
+      (?:@|pytestmark\ =\ \[?)?(?:pytest\.(?:mark\.)?|unittest\.|self\.)(?:skip|xfail|expectedFailure) | @skip  # Python
+    | (?:describe|context|it|test)\.(?:skip|only|todo|failing)\b | x(?:describe|it|test)[\ (]+["'`]  # JavaScript, RSpec
+    | t\.Skip | \#\[ignore\b | @(?:Disabled|Ignore)\b  # Go, Rust, Java
     )""",
     re.VERBOSE,
 )

@@ -27,6 +27,7 @@ TRIED_MERGES = 50  # for one delivery: with the newest of those that change one 
 STOP_S = 5
 
 Tips = tuple[str, ...]
+Supervised = Callable[[Callable[[], None]], str | None]  # runs a step, and returns what went wrong
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,9 +165,7 @@ class _Stopped(Exception):
 class Lookout:
     """It looks in a thread of its own, so that a slow fetch holds up no call of the room."""
 
-    def __init__(
-        self, home: Home, repo: Repo, log: Callable[[str], None], supervised: Callable[[Callable[[], None]], str | None]
-    ) -> None:
+    def __init__(self, home: Home, repo: Repo, log: Callable[[str], None], supervised: Supervised) -> None:
         self._home, self._repo, self._log, self._supervised = home, repo, log, supervised
         self._unlanded: list[Unlanded] = []
         self._finder: Finder | None = None

@@ -1,5 +1,6 @@
 """The repositories that this machine checks: one private file for each, which holds its token too."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,7 +19,7 @@ from ops.common.problem import Problem
 class Grants:
     """What the human gave the sandbox with `repo add`. `path` is their PATH, and the rest is for `setup` alone."""
 
-    path: str
+    path: str = field(default_factory=lambda: os.environ.get("PATH", os.defpath))
     variables: dict[str, str] = field(default_factory=dict, repr=False)
     files: tuple[Path, ...] = ()
 
@@ -60,6 +61,11 @@ def saved_repos(home: Home) -> list[Repo]:
         with suppress(Problem, FileNotFoundError):
             repos.append(read_repo(file))
     return repos
+
+
+def checkers_of(home: Home, git_folder: Path) -> dict[str, Repo]:
+    """Those of one checkout and its worktrees, by circle."""
+    return {repo.circle: repo for repo in saved_repos(home) if repo.source.git_folder == git_folder}
 
 
 def save_repo(home: Home, repo: Repo) -> None:

@@ -1,7 +1,7 @@
 """What a command in the sandbox must leave to the rest of the machine: disk space, memory and processes.
 
-Each is read for the whole machine. That needs no cgroup, and it also counts what no single process shows, such as shared
-memory and deleted files that are still open.
+Each is read for the whole machine. That needs no cgroup, and it also counts what no single process shows, such as
+shared memory and deleted files that are still open.
 """
 
 import shutil

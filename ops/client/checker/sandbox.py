@@ -4,14 +4,15 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from bus.wire import loads
 from ops.client.checker import seatbelt
 from ops.client.checker.processes import Ran, Watch, tail_of, unwatched
+from ops.client.checker.repos import Grants
 from ops.client.checker.reserves import Exhausted, Reserves
 from ops.client.checker.toolchains import Toolchains
 from ops.client.checker.trees import remove
@@ -31,14 +32,6 @@ NAMESPACES = "It needs user namespaces, which a container or AppArmor may forbid
 class NoSandbox(Problem):
     def __init__(self, advice: str) -> None:
         super().__init__(f"There is no sandbox, so no check runs. {advice}")
-
-
-@dataclass(frozen=True, slots=True)
-class Outside:
-    """What `setup` gets and a check does not: the network, and the variables and files that the human named."""
-
-    variables: dict[str, str] = field(repr=False)
-    files: Sequence[Path]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +56,8 @@ class Sandbox:
             way = NAMESPACES if sys.platform == "linux" else ""
             raise NoSandbox(f"{program().name} does not start: {tried.output.strip()[-300:]} {way}")
 
-    def run(self, command: str, limit_s: int, watch: Watch = unwatched, outside: Outside | None = None) -> Ending:
+    def run(self, command: str, limit_s: int, watch: Watch = unwatched, grants: Grants | None = None) -> Ending:
+        """With `grants`, as for `setup`, it also gets the network."""
         started = time.monotonic()
         remove(self.scratch)
         for name in ("home", "tmp", "shm"):
@@ -76,7 +70,7 @@ class Sandbox:
             reserves.require()
 
         try:
-            exit_code, output = _ending(confine([*SHELL, command], limit_s, watch_both, outside), limit_s)
+            exit_code, output = _ending(confine([*SHELL, command], limit_s, watch_both, grants), limit_s)
         except Exhausted as why:
             exit_code, output = EXHAUSTED, f"[Stopped: {why}.]"
         finally:
@@ -84,14 +78,14 @@ class Sandbox:
             remove(self.scratch)
         return Ending(exit_code, ms, output)
 
-    def _in_bubblewrap(self, command: list[str], limit_s: int, watch: Watch, outside: Outside | None) -> Ran:
+    def _in_bubblewrap(self, command: list[str], limit_s: int, watch: Watch, grants: Grants | None) -> Ran:
         """Bubblewrap itself gets the bare environment, since the command can read that of its first process."""
-        env = self._environment(HOME, "/tmp", outside)
+        env = self._environment(HOME, "/tmp", grants)
         with TemporaryFile() as info:
             options = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
-            options += ["--share-net"] if outside else []
+            options += ["--share-net"] if grants else []
             options += ["--info-fd", str(info.fileno())]
-            options += [str(word) for mount in self._mounts(outside) for word in mount]
+            options += [str(word) for mount in self._mounts(grants) for word in mount]
             try:
                 whole = [str(program()), *options, "--chdir", TREE, "--", *command]
                 return tail_of(whole, env, limit_s, watch=watch, pass_fds=[info.fileno()])
@@ -99,7 +93,7 @@ class Sandbox:
                 info.seek(0)
                 _await_end(info.read())
 
-    def _mounts(self, outside: Outside | None) -> Iterator[tuple[str | Path, ...]]:
+    def _mounts(self, grants: Grants | None) -> Iterator[tuple[str | Path, ...]]:
         yield from (("--proc", "/proc"), ("--dev", "/dev"), ("--bind", self.scratch / "shm", "/dev/shm"))
         yield from (("--bind", self.scratch / "tmp", "/tmp"), ("--bind", self.scratch / "home", HOME))
         yield from (("--ro-bind", each, each) for each in self.tools.readable)
@@ -107,9 +101,9 @@ class Sandbox:
         for each in self.tools.hidden:
             yield ("--tmpfs", each) if each in covered else ("--ro-bind", self._empty(), each)
         yield from (("--ro-bind", self.objects, self.objects), ("--bind", self.tree, TREE))
-        if outside:
+        if grants:
             yield "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"
-            yield from (("--ro-bind", each, place) for each in outside.files for place in _places(each, Path(HOME)))
+            yield from (("--ro-bind", each, place) for each in grants.files for place in _places(each, Path(HOME)))
         # This comes last, since a covered folder may hold the clone's objects or a file for `setup`.
         yield from (("--remount-ro", each) for each in covered)
         # Root needs no capability to write to /proc/sys, where it could name a program for the kernel to run outside.
@@ -119,19 +113,19 @@ class Sandbox:
         (file := self.scratch / "empty").touch()
         return file
 
-    def _in_seatbelt(self, command: list[str], limit_s: int, watch: Watch, outside: Outside | None) -> Ran:
-        named, home = outside.files if outside else (), self.scratch / "home"
+    def _in_seatbelt(self, command: list[str], limit_s: int, watch: Watch, grants: Grants | None) -> Ran:
+        named, home = grants.files if grants else (), self.scratch / "home"
         for file in named:
             for place in _places(file, home) - {file}:
                 place.parent.mkdir(parents=True, exist_ok=True)
                 place.symlink_to(file)
-        options = seatbelt.options(self.tools, [self.objects, *named], [self.tree, self.scratch], online=bool(outside))
-        env = self._environment(str(home), str(self.scratch / "tmp"), outside)
+        options = seatbelt.options(self.tools, [self.objects, *named], [self.tree, self.scratch], online=bool(grants))
+        env = self._environment(str(home), str(self.scratch / "tmp"), grants)
         return tail_of([str(program()), *options, *command], env, limit_s, folder=self.tree, watch=watch)
 
-    def _environment(self, home: str, tmp: str, outside: Outside | None) -> dict[str, str]:
+    def _environment(self, home: str, tmp: str, grants: Grants | None) -> dict[str, str]:
         own = {"HOME": home, "TMPDIR": tmp, "LANG": "C.UTF-8", "CI": "true"}
-        return self.tools.variables | own | (outside.variables if outside else {})
+        return self.tools.variables | own | (grants.variables if grants else {})
 
 
 def program() -> Path:

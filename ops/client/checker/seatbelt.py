@@ -3,7 +3,7 @@
 macOS has no loopback of its own to give, and the machine's own leads to the room. So a check has no network at all.
 
 The environment of the user's other processes, with its keys, can be read through either `process-info` or a sysctl. So
-the first is denied by name, as `(deny default)` is reported not to cover it, and only the sysctls of a list are allowed.
+the first is denied by name, as `(deny default)` is reported not to cover it, and only listed sysctls are allowed.
 """
 
 from collections.abc import Sequence

@@ -7,7 +7,7 @@ from pathlib import Path
 from bus import limits
 from bus.repos.origins import origin_of
 from bus.text.cleaning import clean
-from ops.client.checker.git import Git, GitFailed
+from ops.client.checker.git import Git, GitFailed, bare
 from ops.common.problem import Problem
 
 USUAL_BRANCHES = ("main", "master", "trunk")
@@ -30,7 +30,7 @@ class Source:
 
     def tips(self) -> list[str]:
         """Where the checkout has the default branch: its own first, then what it last saw of origin's."""
-        refs = _refs(Git(self.git_folder, {"GIT_DIR": str(self.git_folder)}), self.branch)
+        refs = _refs(bare(self.git_folder), self.branch)
         return [refs[name] for name in _spellings(self.branch) if name in refs]
 
     def repo_id(self) -> str:

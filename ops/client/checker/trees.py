@@ -63,7 +63,7 @@ def files_named(name: str, tree: Path) -> Iterator[Path]:
 
 
 def _is_built(made: PurePosixPath, tracked: set[str]) -> bool:
-    """Whether it is the default branch's code in another form. `npm ci` builds that unasked, with a `prepare` script."""
+    """Whether it is the default branch's code in another form. `npm ci` builds that if there is a `prepare` script."""
     sources = [made.with_name("package.json")] if made.name in BUILT_BY_NODE else []
     sources += [made.with_suffix(each) for each in (".ts", ".tsx")] if made.suffix == ".js" else []
     is_cache = made.name == "__pycache__" or made.suffix == ".tsbuildinfo"

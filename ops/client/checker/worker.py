@@ -17,7 +17,7 @@ from bus.refusals import Code, Refusal
 from bus.text.cleaning import escaped
 from ops.client.checker.consent import require_yes
 from ops.client.checker.judging import judge
-from ops.client.checker.landing import Lookout
+from ops.client.checker.landing import Lookout, Supervised
 from ops.client.checker.repos import Repo
 from ops.client.checker.workshop import Plan, Workshop
 from ops.client.link.connections import connect_with
@@ -29,8 +29,6 @@ from ops.common.problem import Denied, Problem
 BEAT_S = 2  # while it holds a delivery: how soon it learns that one was dropped
 POLL_S = limits.CHECKER_BEAT_S - 2
 RETRY_S = 15  # before it lets go of a delivery that it could not judge, which the room then deals out again
-
-Supervised = Callable[[Callable[[], None]], str | None]  # runs a step, and returns what went wrong
 
 
 class Dropped(Exception):

@@ -22,8 +22,8 @@ from ops.client.checker.clone import Clone, TreeFile, taking_turns
 from ops.client.checker.file_kinds import read_by_setup
 from ops.client.checker.processes import Watch, unwatched
 from ops.client.checker.recipe import FILE, Recipe
-from ops.client.checker.repos import Repo
-from ops.client.checker.sandbox import Ending, Outside, Sandbox
+from ops.client.checker.repos import Grants, Repo
+from ops.client.checker.sandbox import Ending, Sandbox
 from ops.client.checker.telling import end_of
 from ops.client.checker.toolchains import toolchains
 from ops.client.guards.private_files import private_paths
@@ -127,11 +127,13 @@ class Workshop:
         assert plan.recipe.setup
         if plan.changed and not plan.unapproved:
             raise Problem("The result of `setup` for these dependencies has just expired. Deliver the commit again.")
-        outside = self._outside()
+        grants = self._repo.grants
+        if gone := next((file for file in grants.files if not file.exists()), None):
+            raise Problem(f"{gone.name}, which `setup` was given, is gone. Run `agent-room repo add` again.")
         self.clone.check_out(plan.setup_tree, plan.trusted, self._tree)
-        outcome = self._sandbox.run(plan.recipe.setup, plan.recipe.timeout_s, self._watch, outside)
+        outcome = self._sandbox.run(plan.recipe.setup, plan.recipe.timeout_s, self._watch, grants)
         if outcome.exit_code:
-            outcome = replace(outcome, output=_without_settings(outcome.output, outside))
+            outcome = replace(outcome, output=_without_settings(outcome.output, grants))
             if plan.changed:
                 return outcome
             said = end_of(outcome.output, 2_000)
@@ -140,12 +142,6 @@ class Workshop:
         _require_no_copy(self._tree)
         _keep(self._tree, place)
         return None
-
-    def _outside(self) -> Outside:
-        grants = self._repo.grants
-        if gone := next((file for file in grants.files if not file.exists()), None):
-            raise Problem(f"{gone.name}, which `setup` was given, is gone. Run `agent-room repo add` again.")
-        return Outside(grants.variables, grants.files)
 
 
 def dismantle(home: Home, repo: Repo) -> None:
@@ -183,10 +179,10 @@ def _require_no_copy(made: Path) -> None:
             )
 
 
-def _without_settings(output: str, outside: Outside) -> str:
+def _without_settings(output: str, grants: Grants) -> str:
     """A registry's password has no form that the scan for secrets would know."""
-    values = [value for value in outside.variables.values() if len(value) >= 4]
-    for file in filter(Path.is_file, outside.files):
+    values = [value for value in grants.variables.values() if len(value) >= 4]
+    for file in filter(Path.is_file, grants.files):
         with file.open(errors="replace") as opened:
             lines = opened.read(SETTINGS_BYTES).splitlines()
         values += [value for line in lines for value in SETTING.findall(line[max(line.find("="), 0) :])]

@@ -12,10 +12,10 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from bus.system import files
-from ops.client.checkout import REDIRECTING
 from ops.client.saved_start import PYTHON, SavedStart
 from ops.client.team.roster import Teammate
 from ops.client.team.tmux import Pane, TmuxSession
+from ops.client.users_git import REDIRECTING
 from ops.common.credentials import token_file
 from ops.common.home import Home
 from ops.common.patience import within
