@@ -79,7 +79,7 @@ def test_a_squash_at_origin_is_noticed_while_the_checkout_has_gone_another_way(s
 
 def test_a_git_that_cannot_try_a_merge_still_notices_the_plain_landings(shop, tmp_path, monkeypatch):
     tasks = [delivered(shop, name, {name: name}) for name in ("squashed", "merged")]
-    commit_files(shop, {"squashed": "squashed"})
+    commit_files(shop, {"squashed": "squashed", "more": ""})
     git(shop, "merge", "--no-edit", "merged")
     (old := tmp_path / "git").write_text(
         f'#!/bin/sh\ncase "$*" in *--write-tree*) exit 129; esac\nexec {shutil.which("git")} "$@"\n'
