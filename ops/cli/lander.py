@@ -50,7 +50,7 @@ class Done:
         return self.task["task"]
 
 
-def to_land(api: Api, found: TaskInFull, *, yes: bool) -> list[Done]:
+def to_land(api: Api, found: TaskInFull, *, yes: bool = False) -> list[Done]:
     """The task itself, or a plan's steps."""
     name = found["task"][:8]
     if found["state"] != State.DONE:
