@@ -47,6 +47,8 @@ if os.access("/proc/sys/kernel/core_pattern", os.W_OK):
 
 
 class Shop:
+    patience_s = waiting.PATIENCE_S
+
     def __init__(self, machine, project, circle="shop"):
         self.machine, self.project, self.circle, self.agent = machine, project, circle, f"{circle}-wren"
         machine.run("circle", "create", circle, "--agents", self.agent)
@@ -80,7 +82,7 @@ class Shop:
             found = self.api("get_delivery", circle=self.circle, task=task)
             return found["status"] != "pending" and found
 
-        found = until(delivery)
+        found = until(delivery, self.patience_s)
         self.cancel(task)
         return found
 
@@ -206,11 +208,9 @@ def registry_options():
 @pytest.mark.parametrize(
     ("name", "files", "code"), [("python", PYTHON, "src/cart/__init__.py"), ("node", NODE, "cart/index.js")]
 )
-def test_a_project_with_a_real_dependency_passes_and_the_delivered_code_is_tested(
-    running, monkeypatch, name, files, code
-):
-    monkeypatch.setattr(waiting, "PATIENCE_S", 300)
+def test_a_project_with_a_real_dependency_passes_and_the_delivered_code_is_tested(running, name, files, code):
     shop = Shop(running, project := Project(running.folder.parent / name, files), name)
+    shop.patience_s = 300  # for the registry
     shop.add(*registry_options())
     mended = shop.verdict(shop.deliver(project.commit({code: files[code].replace("1", "2")})))
     assert mended["status"] == "passed", mended
