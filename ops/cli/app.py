@@ -35,8 +35,8 @@ COMMANDS: dict[str, dict[str, str]] = {
         "demo": "demo:demo",
         "status": "login:status",
         "chat": "chat:app",
-        "doctor": "checks:doctor",
-        "ping": "checks:ping",
+        "doctor": "doctor:doctor",
+        "ping": "doctor:ping",
     },
     "Step in": {
         "post": "posts:post",
