@@ -1,6 +1,7 @@
 """The waker's loop against a real room."""
 
 import asyncio
+import os
 import random
 
 import pytest
@@ -8,10 +9,11 @@ from prometheus_client import REGISTRY
 
 from actors.directory.issuing import mint
 from bus.access import tokens
-from ops.client.wake import waker
+from ops.client.wake import beside, waker
 from ops.client.wake.announced import AlreadyTold
 from ops.common.credentials import save_agent_token
 from ops.common.home import Home, write_private
+from ops.common.sessions import Session
 from tests.waiting import eventually
 
 
@@ -71,3 +73,37 @@ async def test_a_refused_waker_is_quiet_until_its_token_file_changes(home, team,
     assert (len(reports), sleeping.done()) == (1, False)
     save_agent_token(home, "worker", team.worker.token)
     assert "1 note" in await asyncio.wait_for(sleeping, 30)
+
+
+class Busy:
+    """A client in the middle of a turn."""
+
+    def __init__(self):
+        self.awaited, self.at_rest, self.lines = asyncio.Event(), asyncio.Event(), asyncio.Queue()
+
+    async def until_ready(self):
+        pass
+
+    async def sit_out_turn(self):
+        ran = not self.at_rest.is_set()
+        self.awaited.set()
+        await self.at_rest.wait()
+        return ran
+
+    async def say(self, line):
+        self.lines.put_nowait(line)
+        return True
+
+
+async def test_what_arrives_during_a_turn_is_announced_in_one_line_and_once(home, team):
+    waking = asyncio.create_task(beside.keep_waking(home, Session.enter(home, "worker", os.getpid()), client := Busy()))
+    async with asyncio.timeout(30):
+        await team.lead.post(kind="note", body="One.", to="worker")
+        await client.awaited.wait()
+        await team.lead.post(kind="note", body="Two.", to="worker")
+        client.at_rest.set()
+        assert "2 notes" in await client.lines.get()
+        await team.lead.post(kind="note", body="Three.", to="worker")
+        assert "1 note" in await client.lines.get()
+    waking.cancel()
+    await asyncio.wait([waking])

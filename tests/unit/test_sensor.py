@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -174,21 +175,37 @@ def test_a_report_keeps_to_its_bounds(sensed, home, survey, monkeypatch):
     assert [session.branch for session in survey.sessions(CAPTURED)] == ["b" * limits.BRANCH_CHARS] * 2
 
 
-def test_a_codex_that_the_launcher_started_is_followed_through_its_rollout(sensed, home, survey):
+@contextmanager
+def codex_rollout(sensed, home, launched_at, wrappers=0):
+    """Yields the captured lines, and the file for them. Its holder is this process's child, below `wrappers` shells."""
     (sensed.folder / "bin" / "claude").unlink()
-    Session.enter(home, "wren", os.getpid()).mark_of("codex").touch()
-    captured = (FIXTURES / "codex-rollout.jsonl").read_text()
+    (session := Session.enter(home, "wren", os.getpid())).work_in(sensed.project)
+    (mark := session.mark_of("codex")).touch()
+    os.utime(mark, (launched_at.timestamp(),) * 2)
+    captured = (FIXTURES / "codex-rollout.jsonl").read_text().replace("/home/MARKER-USER", str(sensed.folder))
+    codex = ["/bin/sh", "-c", 'exec 3< "$0"; echo; exec /bin/cat', file := sensed.folder / "rollout-1.jsonl"]
+    command = [*["/bin/sh", "-c", '"$@"; exit', "sh"] * wrappers, *codex]
+    with file.open("w") as rollout, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield captured.splitlines(), rollout
+
+
+@pytest.mark.parametrize("wrappers", [0, 2])
+def test_a_codex_that_the_launcher_started_is_followed_through_its_rollout(sensed, home, survey, wrappers):
     seen = []
-    with (
-        (sensed.folder / "rollout-1.jsonl").open("w") as rollout,
-        subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, stdout=rollout),
-    ):
-        for line in captured.replace("/home/MARKER-USER", str(sensed.folder)).splitlines():
+    with codex_rollout(sensed, home, CAPTURED, wrappers) as (lines, rollout):
+        for line in lines:
             print(line, file=rollout, flush=True)
             seen += survey.sessions(after(240))
     assert states(seen) == ["idle", *["working", "working", "working", "idle"] * 2, "working", "failing"]
     assert {(each.client, each.identity, each.repo) for each in seen} == {("codex", "wren", "acme/shop")}
     assert tokens(survey, 240) == 2 * 107
+
+
+def test_a_resumed_codex_is_not_at_work_on_the_turn_in_which_it_was_killed(sensed, home, survey):
+    with codex_rollout(sensed, home, launched_at=after(3600)) as (lines, rollout):
+        print(*lines[:2], sep="\n", file=rollout, flush=True)
+        assert states(survey.sessions(after(3601))) == ["idle"]
 
 
 @pytest.mark.parametrize("config", ['[fleet]\nload = "no"', "[fleet]\nlaod = false", "fleet = false"])

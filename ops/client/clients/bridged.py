@@ -12,7 +12,6 @@ from tomlkit.exceptions import TOMLKitError
 from bus.wire import Json
 from ops.client.clients.program import program
 from ops.client.clients.protocol import BrokenInstall, Edit, Sensor, require_program, require_token
-from ops.client.clients.transcripts import TokenCount
 from ops.client.config_files import jsonc, toml
 from ops.client.config_files.files import ConfigFile
 from ops.common.config import checked_url, server_url
@@ -26,7 +25,7 @@ CARRIED = ("AGENT_ROOM_HOME", "AGENT_ROOM_URL", "XDG_CONFIG_HOME", "XDG_STATE_HO
 
 
 class Bridged(ABC):
-    """A subclass that can also be launched, woken or sensed overrides those methods."""
+    """A subclass that can also be launched or sensed overrides those methods."""
 
     name: str
     title: str
@@ -45,10 +44,7 @@ class Bridged(ABC):
     def launch(self, home: Home, session: Session, arguments: list[str], environment: dict[str, str]) -> int:
         raise self._not_launched()
 
-    async def wake(self, home: Home, identity: str, pid: int) -> None:
-        raise Problem(f"The room cannot wake {self.title}. Its agent waits with room_inbox(wait_s=50).")
-
-    def sensor(self, tokens: TokenCount, warn: Callable[[str], None]) -> Sensor | None:
+    def sensor(self, warn: Callable[[str], None]) -> Sensor | None:
         return None
 
     def is_present(self) -> bool:

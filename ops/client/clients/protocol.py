@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from bus.wire import Json
-from ops.client.clients.transcripts import Spent, TokenCount
+from ops.client.clients.transcripts import Spent
 from ops.common.credentials import agent_token
 from ops.common.home import Home
 from ops.common.platforms import find_program
@@ -67,12 +67,9 @@ class CodingClient(Protocol):
         """Raises a `Problem` if it cannot be started with these arguments. The room is asked only afterwards."""
 
     def launch(self, home: Home, session: Session, arguments: list[str], environment: dict[str, str]) -> int:
-        """Run it as the session's agent, and see to it that `wake` runs too. Returns its exit code."""
+        """Run it as the session's agent, with a waker if it can be woken. Returns its exit code."""
 
-    async def wake(self, home: Home, identity: str, pid: int) -> None:
-        """Wait for the agent's pointers, and hand each wake line to the client that has this process id."""
-
-    def sensor(self, tokens: TokenCount, warn: Callable[[str], None]) -> Sensor | None:
+    def sensor(self, warn: Callable[[str], None]) -> Sensor | None:
         """What finds its sessions for the map, if they can be found."""
 
 

@@ -1,14 +1,14 @@
-"""Following the files in which clients log their conversations, and counting the tokens in them."""
+"""Following the files in which clients log their conversations."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from bus.wire import Json, loads
 
-MINUTE = timedelta(minutes=1)
+USAGE = b'"usage"'  # in each client's transcripts, only a line with this can hold tokens
 KEPT_S = 7 * 24 * 3600  # the room can be out of reach for this long before tokens are lost
 TAIL_BYTES = 4 * 1024 * 1024  # a long conversation has hundreds of megabytes, and only its end is news
 
@@ -21,6 +21,10 @@ class Spent(NamedTuple):
     input: int
     cached: int
     output: int
+
+    def at_least(self, known: tuple[int, ...]) -> tuple[int, ...]:
+        """Its three counts, or those that an earlier line gave for the same answer, where they are larger."""
+        return tuple(map(max, known, (self.input, self.cached, self.output)))
 
 
 def counts(usage: Mapping[str, object], *fields: str) -> list[int]:
@@ -49,23 +53,9 @@ class Tail:
                         yield record
 
 
-class TokenCount:
-    """The last minute's tokens. A message is logged once per content block, and again by subagents, but counts once."""
-
-    def __init__(self) -> None:
-        self.has_source = False  # until a transcript is found, no tokens is not the same as none spent
-        self._messages: dict[str, tuple[datetime, dict[str, int]]] = {}
-
-    def count(self, message: str, at: datetime, usage: Mapping[str, object]) -> None:
-        _, largest = self._messages.get(message, (at, {}))
-        for field, tokens in usage.items():
-            if isinstance(tokens, int):
-                largest[field] = max(largest.get(field, 0), tokens)
-        self._messages[message] = (at, largest)
-
-    def last_minute(self, now: datetime) -> int | None:
-        self._messages = {message: seen for message, seen in self._messages.items() if seen[0] > now - MINUTE}
-        return sum(sum(largest.values()) for _, largest in self._messages.values()) if self.has_source else None
+def files_at(path: Path) -> list[Path]:
+    """A transcript, or those in a folder."""
+    return sorted(path.rglob("*.jsonl")) if path.is_dir() else [path]
 
 
 def parsed(text: bytes) -> Json:

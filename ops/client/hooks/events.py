@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from bus.access.identity import fold_name
 from bus.refusals import Refusal, Tried
 from bus.wire import Json
-from ops.client.clients.claude_code import client as claude_code
+from ops.client.clients.claude_code import waking
 from ops.client.clients.claude_code.installing import refresh_plugin
 from ops.client.clients.claude_code.version import OLDEST
 from ops.client.control import process
@@ -56,7 +56,7 @@ def start(home: Home, identity: str, event: Json) -> int:
         context += f" You still hold a claim on these tasks: {tasks}. Read each with room_get_task, and go on."
     if session and "CLAUDE_JOB_DIR" in os.environ:
         # A background session begins its first turn when this hook ends, and would go on without tools that come later.
-        within(claude_code.TOOLS_S, session.tools_mark.exists)
+        within(waking.TOOLS_S, session.tools_mark.exists)
     print(json.dumps({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}))
     return 0
 
@@ -74,7 +74,7 @@ def wake(home: Home, identity: str, event: Json) -> int:
     if not (pid := os.environ.get("CLAUDE_PID", "")).isdecimal():
         needed = f"Claude Code {OLDEST} or later, which sets CLAUDE_PID"
         raise Problem(f"This hook is for {needed}. Elsewhere use `agent-room waker`.")
-    asyncio.run(claude_code.ClaudeCode().wake(home, identity, int(pid), event))
+    asyncio.run(waking.wake(home, identity, int(pid), event))
     return 0
 
 

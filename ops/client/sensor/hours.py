@@ -45,8 +45,7 @@ class Hours:
         own = int(at // HOUR_S)
         hour = next((each for each in (own, own - 1, own + 1) if id_ in self._hour(each)), own)
         known = self._hour(hour).get(id_) or CountedAnswer(session, identity, at, (0, 0, 0))
-        largest = tuple(map(max, known.tokens, (spent.input, spent.cached, spent.output)))
-        self._hour(hour)[id_] = known._replace(tokens=largest)
+        self._hour(hour)[id_] = known._replace(tokens=spent.at_least(known.tokens))
         self._touched.setdefault(hour, set()).add(known.minute)
 
     def save(self) -> dict[str, UsedMinute]:

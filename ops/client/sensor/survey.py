@@ -14,9 +14,9 @@ from bus.wire import Json
 from ops.client.checkout import Checkout, checkout_at
 from ops.client.clients.known import known_clients
 from ops.client.clients.protocol import Sighting
-from ops.client.clients.transcripts import TokenCount
 from ops.client.sensor import ledger
 from ops.client.sensor.ledger import sensor_folder
+from ops.client.sensor.rate import TokenRate
 from ops.client.sensor.tally import Tally, Transcript
 from ops.common.home import Home
 from ops.common.sessions import birth_of, live_sessions
@@ -29,11 +29,11 @@ class Survey:
 
     def __init__(self, home: Home, warn: Callable[[str], None]) -> None:
         self._home = home
-        self._meter = TokenCount()
-        sensors = {name: each for name, client in known_clients().items() if (each := client.sensor(self._meter, warn))}
+        sensors = {name: each for name, client in known_clients().items() if (each := client.sensor(warn))}
         self._sensors = list(sensors.values())
         self._warn = warn
-        self._tally = Tally(sensor_folder(home) / "tokens", {name: sensor.spent for name, sensor in sensors.items()})
+        spent_in = {name: sensor.spent for name, sensor in sensors.items()}
+        self._rate, self._tally = TokenRate(spent_in), Tally(sensor_folder(home) / "tokens", spent_in)
         self._warned_of_tally = False
         self._checkouts: dict[Path, tuple[datetime, Checkout]] = {}
         self._tokens: int | None = None
@@ -55,7 +55,7 @@ class Survey:
         }
         live = {process: self._facts(each, identities.get(each.pid), now) for process, each in seen.items()}
         sessions = ledger.update(sensor_folder(self._home) / "sessions.json", live, now)
-        self._tokens = self._meter.last_minute(now)
+        self._tokens = self._rate.last_minute(seen.values(), now)
         with self._tallying():
             self._tally.catch_up([each for at in seen for each in _transcripts(seen[at], sessions[at])], now)
         return list(sessions.values())[: limits.SESSIONS]

@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 from bus import limits
 from bus.contract.usage import UsedMinute
 from bus.wire import Json
-from ops.client.clients.transcripts import KEPT_S, Spent, parsed
+from ops.client.clients.transcripts import KEPT_S, USAGE, Spent, files_at, parsed
 from ops.client.sensor.hours import Hours
 from ops.common.home import write_private
 
@@ -35,10 +35,6 @@ class Transcript:
     client: str
     began: float  # a resumed conversation has earlier answers, which are not this session's
     offsets: dict[str, int] = field(default_factory=dict)  # up to which each file has been read
-
-    @property
-    def files(self) -> list[Path]:
-        return sorted(path.rglob("*.jsonl")) if (path := Path(self.path)).is_dir() else [path]
 
 
 @dataclass(slots=True)
@@ -66,7 +62,7 @@ class Tally:
             for transcript in sorted(state.followed, key=lambda each: each.began, reverse=True):
                 ended = transcript.session not in running
                 span = max(transcript.began, oldest), resumed_at.get(transcript.path, inf) if ended else inf
-                at_their_ends = [self._read(transcript, file, span, hours) for file in transcript.files]
+                at_their_ends = [self._read(transcript, file, span, hours) for file in files_at(Path(transcript.path))]
                 if ended and all(at_their_ends):
                     state.followed.remove(transcript)
             if changed := hours.save():
@@ -100,7 +96,7 @@ class Tally:
                 start = offset = lines.seek(offset if offset < size else 0)
                 while offset - start < READ_BYTES and (line := lines.readline()).endswith(b"\n"):
                     offset += len(line)
-                    spent = self._spent_in[transcript.client](parsed(line)) if b'"usage"' in line else None
+                    spent = self._spent_in[transcript.client](parsed(line)) if USAGE in line else None
                     if spent and transcript.identity and span[0] <= spent.at.timestamp() < span[1]:
                         hours.count(transcript.session, transcript.identity, spent)
             transcript.offsets[str(file)] = offset

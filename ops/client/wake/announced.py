@@ -1,5 +1,6 @@
 """What a session has been woken for, so that no pointer wakes it twice."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from bus import limits
@@ -25,6 +26,19 @@ class AlreadyTold:
             return None
         still_open = dict.fromkeys([*(pointer["id"] for pointer in notice["pointers"]), loss])
         self._ids = [*(id_ for id_ in self._ids if id_ not in still_open), *still_open][-REMEMBERED:]
+        self._save()
+        return Notice(pointers=pointers, dropped=dropped)
+
+    def draft(self) -> "AlreadyTold":
+        """A copy, for a line that may not be sent. What it learns counts only after `adopt`."""
+        (draft := AlreadyTold())._ids = self._ids
+        return draft
+
+    def adopt(self, draft: "AlreadyTold") -> None:
+        self._ids = draft._ids
+        with suppress(OSError):  # on a full disk, this process still remembers
+            self._save()
+
+    def _save(self) -> None:
         if self._file:
             write_private(self._file, "\n".join(self._ids))
-        return Notice(pointers=pointers, dropped=dropped)

@@ -29,21 +29,19 @@ def held_claims(home: Home, identity: str) -> "HeldClaims":
     return {"claims": [], "waits": False}
 
 
-def claim_wake(
-    home: Home, identity: str, session: Session, *, at_start: bool, last_words: str | None = None
-) -> str | None:
+def claim_wake(home: Home, session: Session, *, at_start: bool, last_words: str = "") -> str | None:
     """The wake line, if one is due. Each claim wakes a session once at its start, and once when a turn ends.
 
     An agent that goes idle again is left alone, and its human gets its last words. This blocks while it asks the room.
     """
-    held = held_claims(home, identity)
+    held = held_claims(home, identity := session.identity)
     if not held["claims"] or (held["waits"] and not at_start):
         return None
     with suppress(Problem, Refusal, OSError):
         told = AlreadyTold(session.folder / ("claims-at-start" if at_start else "claims-when-idle"))
         if not home.off_file.exists() and (news := told.news(Notice(pointers=held["claims"]))):
             return claims_line(identity, news["pointers"])
-        if last_words and last_words.strip():
+        if last_words.strip():
             _report(home, identity, last_words)
     return None
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import NoReturn
@@ -42,12 +42,6 @@ def wake_now(line: str) -> NoReturn:
     """Nothing else exits with 2. The exit is what wakes a session, so it skips all cleanup."""
     print(line, file=sys.stderr, flush=True)
     os._exit(WAKE)
-
-
-async def wakes(home: Home, identity: str, announced: AlreadyTold, bus_url: str | None = None) -> AsyncIterator[str]:
-    """One line for each batch of new pointers, until waking is switched off."""
-    while line := await next_wake(home, identity, announced, bus_url):
-        yield line
 
 
 async def next_wake(

@@ -10,7 +10,7 @@ from bus.wire import Json
 from ops.client.clients.claude_code.listing import Listing
 from ops.client.clients.claude_code.plugin import claude_folder
 from ops.client.clients.protocol import Sighting
-from ops.client.clients.transcripts import Spent, Tail, TokenCount, counts, time_of
+from ops.client.clients.transcripts import USAGE, Spent, Tail, counts, time_of
 from ops.common.sessions import Session
 
 CLIENT = "claude-code"
@@ -24,54 +24,34 @@ TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_token
 
 
 class Conversation:
-    def __init__(self, name: str, meter: TokenCount) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
-        self._meter = meter
-        self._tails: dict[Path, Tail] = {}
-        self._transcript: Path | None = None
+        self._tail: Tail | None = None
+        self.transcripts: tuple[Path, ...] = ()  # its own, and the folder with those of its subagents
         self.failed = False
-
-    @property
-    def transcripts(self) -> tuple[Path, ...]:
-        """Its own, and the folder with those of its subagents."""
-        return (self._transcript, self._transcript.with_suffix("") / "subagents") if self._transcript else ()
 
     def catch_up(self) -> None:
         """There is no transcript before the first prompt."""
-        projects = claude_folder() / "projects"
-        self._transcript = self._transcript or next(projects.glob(f"*/{glob.escape(self._name)}.jsonl"), None)
-        if self._transcript:
-            self._meter.has_source = True
-            own, subagents = self.transcripts
-            for file in [own, *subagents.rglob("*.jsonl")]:
-                self._read(file)
-
-    def _read(self, file: Path) -> None:
-        for record in self._tails.setdefault(file, Tail(file, b'"usage"')).news():
-            match record:
-                case {"type": "assistant", "message": {"id": str(message), "usage": dict(usage)}}:
-                    if at := time_of(record):
-                        self._meter.count(message, at, {field: usage.get(field) for field in TOKENS})
-                    if file == self._transcript and not record.get("isSidechain"):
-                        self.failed = bool(record.get("isApiErrorMessage"))
+        if not self._tail and (own := next(claude_folder().glob(f"projects/*/{glob.escape(self._name)}.jsonl"), None)):
+            self._tail, self.transcripts = Tail(own, USAGE), (own, own.with_suffix("") / "subagents")
+        for record in self._tail.news() if self._tail else ():
+            if record.get("type") == "assistant" and not record.get("isSidechain"):
+                self.failed = bool(record.get("isApiErrorMessage"))
 
 
 class ClaudeSessions:
-    def __init__(self, meter: TokenCount, warn: Callable[[str], None]) -> None:
-        self._meter = meter
+    def __init__(self, warn: Callable[[str], None]) -> None:
         self._listing = Listing(warn)
         self._conversations: dict[str, Conversation] = {}
 
     def look(self, now: datetime, entered: list[Session]) -> list[Sighting]:
         listed, before = self._listing.at(now), self._conversations
         names = {session.conversation for session in listed}
-        self._conversations = {name: before.get(name) or Conversation(name, self._meter) for name in names}
-        for conversation in (before | self._conversations).values():  # one that has just ended has last words
-            conversation.catch_up()
+        self._conversations = {name: before.get(name) or Conversation(name) for name in names}
         sightings = []
         for session in listed:
             if state := STATES.get(session.status):
-                conversation = self._conversations[session.conversation]
+                (conversation := self._conversations[session.conversation]).catch_up()
                 if state is SessionState.IDLE and conversation.failed:
                     state = SessionState.FAILING
                 seen = session.folder, session.since, conversation.transcripts

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ops.client.clients.bridged import Bridged
 from ops.client.clients.codex.arguments import RESUMING, Arguments
-from ops.client.clients.codex.waking import keep_to_claims, keep_waking
+from ops.client.clients.codex.waking import CodexThread
 from ops.client.clients.program import SERVER, briefing, program
 from ops.client.clients.protocol import CodingClient, Sensor, client_folder, find_command
-from ops.client.clients.transcripts import TokenCount
+from ops.client.wake.beside import keep_to_claims, keep_waking
 from ops.common.home import Home, read_text
 from ops.common.sessions import Session
 
@@ -51,13 +51,10 @@ class Codex(Bridged):
         code = asyncio.run(self._run(home, session, [codex, *overrides], arguments, environment))
         return code if code >= 0 else 128 - code  # as a shell reports a signal
 
-    async def wake(self, home: Home, identity: str, pid: int) -> None:
-        await keep_waking(home, identity, pid)
-
-    def sensor(self, tokens: TokenCount, warn: Callable[[str], None]) -> Sensor:
+    def sensor(self, warn: Callable[[str], None]) -> Sensor:
         from ops.client.clients.codex.sensing import CodexSessions  # only the sensor needs its imports
 
-        return CodexSessions(tokens)
+        return CodexSessions()
 
     async def _run(
         self, home: Home, session: Session, codex: list[str], arguments: list[str], environment: dict[str, str]
@@ -65,7 +62,7 @@ class Codex(Bridged):
         from ops.client.clients.codex.app_server import app_server  # only the launcher needs these imports
         from ops.client.clients.codex.prompting import keep_prompting
 
-        given, server = Arguments.read(arguments), None
+        given, server, thread = Arguments.read(arguments), None, CodexThread(codex[0], session)
         opening = [] if given.words else [OPENING]  # `codex queue` refuses a thread that has had no turn
         async with AsyncExitStack() as stack:
             if sys.platform != "win32" and not given.local_only:
@@ -76,12 +73,14 @@ class Codex(Bridged):
             remote: list[str] = given.remote(server.socket) if server else []
             terminal = await asyncio.create_subprocess_exec(*codex, *remote, *opening, *arguments, env=environment)
             _leave_signals_to(terminal)
-            pid = (server or terminal).pid
-            stack.enter_context(_beside(self.wake(home, session.identity, pid)))
-            stack.enter_context(_beside(keep_to_claims(home, session, pid, at_start=not opening)))
+            stack.enter_context(_beside(keep_waking(home, session, thread)))
+            stack.enter_context(_beside(keep_to_claims(home, session, thread, at_start=not opening)))
             if server:
                 stack.enter_context(_beside(keep_prompting(home, session, server)))
-            return await terminal.wait()
+            code = await terminal.wait()
+        if thread.trouble:  # not earlier, since the terminal was Codex's
+            print(f"Agent Room could not wake this session: {thread.trouble}", file=sys.stderr)
+        return code
 
 
 CLIENT: CodingClient = Codex()

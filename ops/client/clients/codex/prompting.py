@@ -17,8 +17,8 @@ from bus.prompts import Verdict
 from bus.wire import Json
 from ops.client.clients.codex.app_server import AppServer, AppServerConnection, connected
 from ops.client.clients.codex.requests import PROMPTS
-from ops.client.clients.codex.sensing import CLIENT, waiting_mark
-from ops.client.clients.codex.waking import first_conversation
+from ops.client.clients.codex.rollouts import CLIENT, first_conversation
+from ops.client.clients.codex.sensing import waiting_mark
 from ops.client.prompts.asking import ask, denial
 from ops.common.home import Home
 from ops.common.sessions import Session
@@ -30,7 +30,7 @@ UNREAD = None  # stands for the id of that dialog's request
 
 async def keep_prompting(home: Home, session: Session, server: AppServer) -> None:
     """Until cancelled."""
-    await first_conversation(server.pid)  # the server takes its first client's name, which must be the terminal's
+    await first_conversation(session)  # the server takes its first client's name, which must be the terminal's
     while True:
         with suppress(OSError, WebSocketException):
             async with connected(server) as codex:

@@ -20,7 +20,7 @@ from ops.client.clients.protocol import (
     require_program,
     require_token,
 )
-from ops.client.clients.transcripts import TokenCount, parsed
+from ops.client.clients.transcripts import parsed
 from ops.client.config_files import jsonc
 from ops.client.config_files.files import ConfigFile
 from ops.common.home import Home
@@ -90,13 +90,10 @@ class OpenCode:
         added = {SETTINGS: json.dumps(settings), LAUNCHED: json.dumps(_companion(home, session.identity))}
         return become([find_command("opencode", PACKAGE), *arguments], environment | added)
 
-    async def wake(self, home: Home, identity: str, pid: int) -> None:
-        raise Problem("Only its own plugin can wake OpenCode. Use `agent-room session` or `agent-room install`.")
-
-    def sensor(self, tokens: TokenCount, warn: Callable[[str], None]) -> Sensor:
+    def sensor(self, warn: Callable[[str], None]) -> Sensor:
         from ops.client.clients.opencode.sensing import OpenCodeSessions  # only the sensor needs its imports
 
-        return OpenCodeSessions(tokens)
+        return OpenCodeSessions()
 
 
 CLIENT: CodingClient = OpenCode()

@@ -5,18 +5,16 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from bus.contract.fleet import SessionState
 from bus.wire import Json
 from ops.client.clients.bridged import bridge_entry
-from ops.client.clients.opencode.conversation import ShownConversation, start_options
+from ops.client.clients.opencode.conversation import ShownConversation
 from ops.client.clients.opencode.plugin_link import PluginLink
 from ops.client.clients.opencode.prompting import OpenRequests
 from ops.client.clients.opencode.sensing import SensorNotes
-from ops.client.clients.opencode.waking import keep_to_claims, keep_waking
 from ops.client.clients.program import SERVER, briefing
 from ops.client.control import process
+from ops.client.wake.beside import keep_to_claims, keep_waking
 from ops.common.credentials import agent_token
 from ops.common.home import Home, write_private
 from ops.common.lineage import acting_as
@@ -39,7 +37,7 @@ def main(identity: str, pid: str, interface: str) -> None:
 
 async def accompany(home: Home, session: Session, *, is_woken: bool) -> None:
     opencode, notes = PluginLink(), SensorNotes(home, session)
-    conversation = ShownConversation(opencode, start_options(psutil.Process(session.pid).cmdline()[1:]))
+    conversation = ShownConversation(opencode, session)
     notes.state(SessionState.IDLE)
     opencode.send(greeting=_greeting(home, session))
     async with asyncio.TaskGroup() as tasks:

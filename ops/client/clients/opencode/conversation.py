@@ -2,15 +2,22 @@
 
 import argparse
 import asyncio
+from collections.abc import AsyncIterator
 from typing import Any
+
+import anyio
+import psutil
 
 from bus.wire import Json
 from ops.client.clients.opencode.plugin_link import PluginLink
+from ops.common.sessions import Session
 
 INTERRUPTED = "MessageAbortedError"
+TOOLS_S = 60
+LOOK_S = 0.2
 
 
-def start_options(arguments: list[str]) -> argparse.Namespace:
+def _start_options(arguments: list[str]) -> argparse.Namespace:
     """The arguments of OpenCode that say how its first turn is to run. No event tells of them."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for names in (("--session", "-s"), ("--model", "-m"), ("--agent",), ("--prompt",)):
@@ -22,16 +29,17 @@ def start_options(arguments: list[str]) -> argparse.Namespace:
 class ShownConversation:
     """OpenCode does not tell a plugin which one it shows, so this is the last one that was begun or had a turn."""
 
-    def __init__(self, opencode: PluginLink, options: argparse.Namespace) -> None:
-        self._opencode, self._options = opencode, options
+    def __init__(self, opencode: PluginLink, session: Session) -> None:
+        self._opencode, self._session = opencode, session
+        self._options = options = _start_options(psutil.Process(session.pid).cmdline()[1:])
         self._id: str | None = options.session
         self._of_subagents: set[str] = set()
         self._working: set[str] = set()
         self._error: str | None = None
-        self.at_rest = asyncio.Event()
-        self.turn_ended = asyncio.Event()
+        self._at_rest = asyncio.Event()
+        self._turn_ended = asyncio.Event()
         if not options.prompt or options.session or options.latest:  # else a turn is about to begin
-            self.at_rest.set()
+            self._at_rest.set()
 
     @property
     def is_working(self) -> bool:
@@ -58,12 +66,23 @@ class ShownConversation:
         if not is_idle:
             self._id, self._error = self._id if self._working else id_, None
             self._working.add(id_)
-            self.at_rest.clear()
+            self._at_rest.clear()
         elif id_ in self._working:
             self._working.remove(id_)
             if not self._working:
-                self.at_rest.set()
-                self.turn_ended.set()
+                self._at_rest.set()
+                self._turn_ended.set()
+
+    async def until_ready(self) -> None:
+        """The terminal asks for the tools once it is on screen. Before that it would miss a conversation of ours."""
+        with anyio.move_on_after(TOOLS_S):
+            while not self._session.tools_mark.exists():  # noqa: ASYNC110
+                await asyncio.sleep(LOOK_S)
+
+    async def sit_out_turn(self) -> bool:
+        ran = not self._at_rest.is_set()
+        await self._at_rest.wait()
+        return ran
 
     async def say(self, line: str) -> bool:
         """Begin a turn, with the agent and the model of the last one: a wake must not end plan mode."""
@@ -74,12 +93,12 @@ class ShownConversation:
         message = {"parts": [{"type": "text", "text": line}], **settings}
         return await self._opencode.call("POST", f"/session/{id_}/prompt_async", message) is not None
 
-    async def last_words(self) -> str | None:
-        """None if the last turn failed or was interrupted."""
-        match await self._last_message(self._id):
-            case [{"info": {"finish": str()} as info, "parts": parts}] if not info.get("error"):
-                return "\n".join(part["text"] for part in parts if part["type"] == "text")
-        return None
+    async def turn_ends(self) -> AsyncIterator[str]:
+        while await self._turn_ended.wait():
+            self._turn_ended.clear()
+            match await self._last_message(self._id):
+                case [{"info": {"finish": str()} as info, "parts": parts}] if not info.get("error"):
+                    yield "\n".join(part["text"] for part in parts if part["type"] == "text")
 
     async def _resumed(self) -> str | None:
         found = await self._opencode.call("GET", "/session?roots=true&limit=1") if self._options.latest else None

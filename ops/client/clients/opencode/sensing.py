@@ -7,7 +7,7 @@ from pathlib import Path
 from bus.contract.fleet import SessionState
 from bus.wire import Json, dumps
 from ops.client.clients.protocol import Sighting
-from ops.client.clients.transcripts import KEPT_S, Spent, Tail, TokenCount, counts, parsed, time_of
+from ops.client.clients.transcripts import KEPT_S, Spent, counts, parsed, time_of
 from ops.common.home import Home, write_private
 from ops.common.sessions import Session
 
@@ -55,21 +55,8 @@ def usage_record(message: Json) -> Json | None:
 
 
 class OpenCodeSessions:
-    def __init__(self, meter: TokenCount) -> None:
-        self._meter = meter
-        self._tails: dict[Path, Tail] = {}
-
     def look(self, now: datetime, entered: list[Session]) -> list[Sighting]:
-        sightings = list(filter(None, map(_sighting, entered)))
-        before = self._tails
-        self._tails = {
-            file: before.get(file) or Tail(file, b'"usage"') for each in sightings for file in each.transcripts
-        }
-        for tail in (before | self._tails).values():  # one that has just ended has last words
-            for spent in filter(None, map(self.spent, tail.news())):
-                self._meter.has_source = True
-                self._meter.count(spent.message, spent.at, {"tokens": spent.input + spent.cached + spent.output})
-        return sightings
+        return list(filter(None, map(_sighting, entered)))
 
     def spent(self, record: Json) -> Spent | None:
         match record:
