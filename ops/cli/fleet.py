@@ -26,7 +26,7 @@ def fleet_report(
     home = Home.find()
     with_load = preferences(home).fleet.load and not no_load
     if only_print:
-        print_json(reporting.one_report(home, with_load, warn))
+        print_json(reporting.report_once(home, with_load, warn, dry_run=True))
         return
     sensor_token(home)
     if watch:

@@ -35,6 +35,16 @@ class Home:
         return cls(dirs.user_config_path, ROOT_DATA if as_root else dirs.user_data_path / "data", dirs.user_state_path)
 
     @property
+    def is_named(self) -> bool:
+        """Whether `AGENT_ROOM_HOME` named it."""
+        return self == self.at(self.config)
+
+    @property
+    def variable(self) -> dict[str, str]:
+        """What leads another process here. The user may have given a relative path."""
+        return {"AGENT_ROOM_HOME": str(self.config)} if self.is_named else {}
+
+    @property
     def config_file(self) -> Path:
         return self.config / "config.toml"
 

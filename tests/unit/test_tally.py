@@ -58,7 +58,7 @@ def test_a_message_counts_once_across_restarts_subagents_and_a_lost_report(sense
     append(sensed.transcript(0), answer("a", output_tokens=1) + answer("a"))
     append(sensed.transcript(1), answer("of no agent"))
     assert [room.totals(field) for field in ("input", "cached", "output")] == [{"kolibri": n} for n in (120, 3000, 7)]
-    assert "tokens" not in reporting.one_report(home, True, pytest.fail)["load"]
+    assert "tokens" not in reporting.report_once(home, True, pytest.fail, dry_run=True)["load"]
 
     append(next(sensed.transcripts.rglob("agent-*.jsonl")), answer("a") + answer("b") + answer("c")[:40])
     room.down = True
@@ -95,14 +95,14 @@ def test_a_message_that_comes_while_a_report_is_under_way_is_in_the_next(sensed,
     survey = Survey(home, pytest.fail)
     reporting.send(home, survey.report(survey.sessions(datetime.now(UTC)), True))
     append(sensed.transcript(0), answer("b", output_tokens=10**15))
-    reporting.one_report(home, True, pytest.fail)
+    reporting.report_once(home, True, pytest.fail, dry_run=True)
     survey.delivered()
     assert room.totals()["kolibri"] >= limits.TOKENS_A_MINUTE
 
 
 def test_what_was_used_while_the_load_was_off_is_never_sent(sensed, home, room, monkeypatch):
     append(sensed.transcript(0), answer("private"))
-    assert reporting.one_report(home, False, pytest.fail).keys() == {"sessions"}
+    assert reporting.report_once(home, False, pytest.fail, dry_run=True).keys() == {"sessions"}
     home.config_file.write_text("[fleet]\nload = false")
     with monkeypatch.context() as patch:
         script = Script(patch, {}, seconds=1)

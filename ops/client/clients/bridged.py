@@ -113,17 +113,13 @@ def _entry(home: Home, identity: str, old: Json) -> Json:
 
 
 def carried(home: Home) -> dict[str, str]:
-    found = {name: value for name in CARRIED if (value := os.environ.get(name, "").strip())}
-    if "AGENT_ROOM_HOME" in found:
-        found["AGENT_ROOM_HOME"] = str(home.config)  # it may have been relative
-        found.pop("XDG_CONFIG_HOME", None)
-        found.pop("XDG_STATE_HOME", None)
-    return found
+    names = ("AGENT_ROOM_URL",) if home.is_named else CARRIED
+    return home.variable | {name: value for name in names if (value := os.environ.get(name, "").strip())}
 
 
 def require_this_room(home: Home, env: Json, identity: str) -> None:
     """`env` has the variables that were carried into an install."""
-    if (used := env.get("AGENT_ROOM_HOME")) != carried(home).get("AGENT_ROOM_HOME") and used != str(home.config):
+    if (used := env.get("AGENT_ROOM_HOME")) != home.variable.get("AGENT_ROOM_HOME") and used != str(home.config):
         raise BrokenInstall(f"it takes its token from {used or 'the usual folder'}, not from {home.config}", identity)
     if (url := env.get("AGENT_ROOM_URL")) and checked_url(url) != server_url(home):
         raise BrokenInstall(f"it calls {url}, but the room is at {server_url(home)}", identity)

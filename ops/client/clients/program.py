@@ -9,8 +9,6 @@ from ops.common.platforms import find_program
 from ops.common.problem import Problem
 
 SERVER = "room"
-
-
 SKILLS = Path(__file__).with_name("skills")
 FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
@@ -34,4 +32,4 @@ def briefing(identity: str) -> str:
 
 def home_option(home: Home) -> list[str]:
     """For a hook, whose environment may lack `AGENT_ROOM_HOME`."""
-    return ["--home", str(home.config)] if home == Home.at(home.config) else []
+    return ["--home", str(home.config)] if home.is_named else []

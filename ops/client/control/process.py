@@ -64,8 +64,7 @@ def start(home: Home) -> None:
         return
     home.state.mkdir(mode=0o700, parents=True, exist_ok=True)
     daemon_folder(home).mkdir(mode=0o700, exist_ok=True)
-    environment = {name: value for name, value in os.environ.items() if name not in OF_A_SESSION}
-    environment |= {"AGENT_ROOM_HOME": str(home.config.absolute())} if home == Home.at(home.config) else {}
+    environment = {name: value for name, value in os.environ.items() if name not in OF_A_SESSION} | home.variable
     command, flags = [sys.executable, "-m", "ops.client.daemon"], 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP

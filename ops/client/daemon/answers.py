@@ -17,7 +17,6 @@ from ops.client.guards.pre_tool import AWAY, before_tool
 from ops.client.link.connections import connect
 from ops.common.config import server_url
 from ops.common.credentials import agent_token
-from ops.common.home import Home
 from ops.common.lineage import agent_of
 from ops.common.preferences import preferences
 from ops.common.problem import Problem
@@ -69,7 +68,7 @@ class SocketAnswers:
         """A caller never chooses where the daemon sends a token. One that means another room works without it."""
         match caller:
             case {"url": str(variable), "config": str(config)}:
-                same = self._home == Home.at(self._home.config) or config == os.environ.get("XDG_CONFIG_HOME", "")
+                same = self._home.is_named or config == os.environ.get("XDG_CONFIG_HOME", "")
                 if same and server_url(self._home, variable) == server_url(self._home):
                     return
         raise Problem(f"The daemon was started with another AGENT_ROOM_URL or config folder. {RESTART}")

@@ -93,7 +93,7 @@ def identify(url: str, token: str, patience_s: float = limits.REQUEST_TIMEOUT_S)
 
 
 def request(url: str, path: str, token: str, body: Json | None, patience_s: float) -> Json:
-    """One read, for a process that must stay small. Without a body, it is a GET."""
+    """One call that is safe to repeat, for a process that must stay small. Without a body, it is a GET."""
     identify(url, token, patience_s)
     sent = Request(url + path, None if body is None else dumps(body), JSON)
     sent.add_unredirected_header("Authorization", f"Bearer {token}")
@@ -108,7 +108,7 @@ def request(url: str, path: str, token: str, body: Json | None, patience_s: floa
 
 
 def certificate_to_pin(url: str, token: str) -> str | None:
-    """The same, for an address that is new to this home. Returns the room's own certificate, if it serves that."""
+    """`identify`, for an address that is new to this home. Returns the room's own certificate, if it serves that."""
     require_encrypted(url)
     authorities = _authorities() if url.startswith("https:") else None
     try:

@@ -33,15 +33,12 @@ def _now() -> datetime:
     return datetime.now(UTC)
 
 
-def one_report(home: Home, with_load: bool, warn: Callable[[str], None]) -> Json:
+def report_once(home: Home, with_load: bool, warn: Callable[[str], None], *, dry_run: bool = False) -> Json:
     survey = Survey(home, warn)
-    return survey.report(survey.sessions(_now()), with_load)
-
-
-def report_once(home: Home, with_load: bool, warn: Callable[[str], None]) -> Json:
-    survey = Survey(home, warn)
-    send(home, report := survey.report(survey.sessions(_now()), with_load))
-    survey.delivered()
+    report = survey.report(survey.sessions(_now()), with_load)
+    if not dry_run:
+        send(home, report)
+        survey.delivered()
     return report
 
 

@@ -37,7 +37,7 @@ class UserService:
         """Each home that AGENT_ROOM_HOME names has services of its own."""
         name = APP if self.part == "room" else f"{APP}-daemon"
         digest = hashlib.sha256(os.fsencode(self.home.config)).hexdigest()[:8]
-        return f"{name}-{digest}" if self._has_own_home else name
+        return f"{name}-{digest}" if self.home.is_named else name
 
     @property
     def file(self) -> Path:
@@ -52,7 +52,7 @@ class UserService:
 
     def write(self, options: list[str]) -> None:
         variables = {name: value for name, value in os.environ.items() if NOTED.fullmatch(name)}
-        variables["AGENT_ROOM_HOME"] = str(self.home.config) if self._has_own_home else ""
+        variables |= {"AGENT_ROOM_HOME": ""} | self.home.variable  # the manager's own environment may name another
         command, log = [*PYTHON, *PARTS[self.part], *options], None if self.manager.keeps_logs else self.log
         starting = SavedStart(command, str(self.home.config), variables, log=log).save(self._saved_start)
         self.file.parent.mkdir(parents=True, exist_ok=True)
@@ -83,10 +83,6 @@ class UserService:
     @property
     def _saved_start(self) -> Path:
         return self.home.starts / f"{self.part}.json"
-
-    @property
-    def _has_own_home(self) -> bool:
-        return self.home == Home.at(self.home.config)
 
 
 def manager_here(home: Home) -> ServiceManager:

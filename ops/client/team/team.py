@@ -102,9 +102,9 @@ class Team:
         return list(running)
 
     def _open(self, teammate: Teammate, ended: Pane | None) -> None:
-        variables = {name: value for name, value in os.environ.items() if name not in NOT_PASSED_ON}
-        if self.home == Home.at(self.home.config):  # it may have been given as a relative path
-            variables["AGENT_ROOM_HOME"] = str(self.home.config)
+        variables = {
+            name: value for name, value in os.environ.items() if name not in NOT_PASSED_ON
+        } | self.home.variable
         session = [*PYTHON, "ops", *teammate.session_arguments]
         start = SavedStart(session, str(self.checkout), variables, OF_THE_WINDOW, once=True)
         command = start.save(self._file(f"{teammate.name}.json"))

@@ -40,8 +40,7 @@ def plugin_files(home: Home, identity: str) -> dict[str, str]:
 
 def _server(home: Home, identity: str) -> Json:
     """The hooks announce the session, so the bridge is told that there is one. Claude Code fills in the `${...}`."""
-    env = {"AGENT_ROOM_SESSION": "1", "AGENT_ROOM_IDENTITY": f"${{AGENT_ROOM_IDENTITY:-{identity}}}"}
-    env |= {"AGENT_ROOM_HOME": str(home.config)} if home_option(home) else {}
+    env = {"AGENT_ROOM_SESSION": "1", "AGENT_ROOM_IDENTITY": f"${{AGENT_ROOM_IDENTITY:-{identity}}}"} | home.variable
     return {"command": program(), "args": ["bridge", "--identity", identity], "env": env, "alwaysLoad": True}
 
 

@@ -120,8 +120,7 @@ def _server(home: Home, identity: str) -> dict[str, object]:
         "env_vars": FORWARDED,
         "default_tools_approval_mode": "approve",  # a woken session that had to ask before each call would stall
     }
-    if home == Home.at(home.config):
-        entry["env.AGENT_ROOM_HOME"] = str(home.config)
+    entry |= {f"env.{name}": value for name, value in home.variable.items()}
     waiting = {"mcp_optional_startup_grace_ms": TOOLS_WAIT_MS}  # or a busy machine's first turn would lack the tools
     return {f"mcp_servers.{SERVER}.{key}": value for key, value in entry.items()} | waiting
 
