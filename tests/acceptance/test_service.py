@@ -112,6 +112,7 @@ def test_the_room_and_the_daemon_are_installed_and_leaving_removes_both(user):
     assert (room["running"], daemon["running"]) == (True, False)
     assert not [file for file in user.home.starts.iterdir() if "not-to-be-stored" in file.read_text()]
     assert verified(Path(daemon["file"])) == ""
+    assert "\nOOMPolicy=continue\n" in Path(daemon["file"]).read_text()  # a check may run out of memory
     with started(in_unit(Path(daemon["file"]))) as running:
         until(lambda: process.running_pid(user.home) == running.pid)
         user.run("service", "status")

@@ -10,6 +10,7 @@ from ops.common.problem import Problem
 
 SYSTEMCTL = ("systemctl", "--user")
 # The colon turns off the expansion of variables. With `mixed`, only the room gets SIGTERM, and it ends its own servers.
+# By default systemd stops the whole service when the kernel kills one of its processes for memory, such as a check.
 UNIT = """\
 [Unit]
 Description=Agent Room ({name})
@@ -20,6 +21,7 @@ ExecStart=:{command}
 Restart=always
 RestartSec={restart_s}
 KillMode=mixed
+OOMPolicy=continue
 TimeoutStopSec={stop_s}
 SyslogIdentifier={name}
 
