@@ -104,7 +104,8 @@ class Team:
     def _open(self, teammate: Teammate, ended: Pane | None) -> None:
         variables = {
             name: value for name, value in os.environ.items() if name not in NOT_PASSED_ON
-        } | self.home.variable
+        }
+        variables |= self.home.variable
         session = [*PYTHON, "ops", *teammate.session_arguments]
         start = SavedStart(session, str(self.checkout), variables, OF_THE_WINDOW, once=True)
         command = start.save(self._file(f"{teammate.name}.json"))

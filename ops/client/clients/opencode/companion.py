@@ -18,6 +18,7 @@ from ops.client.wake.beside import keep_to_claims, keep_waking
 from ops.common.credentials import agent_token
 from ops.common.home import Home, write_private
 from ops.common.lineage import acting_as
+from ops.common.platforms import prepare_windows
 from ops.common.problem import Problem
 from ops.common.sessions import Session
 
@@ -67,6 +68,8 @@ def _state_of(conversation: ShownConversation) -> SessionState:
 
 
 if __name__ == "__main__":
+    if sys.platform == "win32":
+        prepare_windows()
     try:
         main(*sys.argv[1:])
     except Problem as problem:
