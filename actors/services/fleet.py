@@ -7,7 +7,13 @@ from actors.runtime.announce import announce_change
 from actors.runtime.clock import Clock
 from actors.runtime.service import signed_in
 from actors.store.database import Database
-from actors.store.statements import NOTE_SIGHTINGS, NOTE_USAGE, RENAMED_ON_MACHINE, REPORT_FLEET
+from actors.store.statements import (
+    AGENTS_FOREIGN_TO_MACHINE,
+    NOTE_SIGHTINGS,
+    NOTE_USAGE,
+    RENAMED_ON_MACHINE,
+    REPORT_FLEET,
+)
 from bus import limits
 from bus.access.identity import Principal
 from bus.contract.base import AnyRequest
@@ -33,10 +39,7 @@ class FleetIngest:
         # A machine whose clock runs ahead must not have waited for a negative time.
         sessions = [session | {"since": min(session["since"], now)} for session in report["sessions"]]
         used = report["load"].pop("tokens") if report["load"] else []
-        if names := [each["identity"] for each in (*sessions, *used) if each["identity"]]:
-            renamed = {row["former"]: row["name"] for row in await self._db.rows(RENAMED_ON_MACHINE, sensor.id, names)}
-            for each in (*sessions, *used):
-                each["identity"] = renamed.get(each["identity"], each["identity"])
+        await self._check_names(sensor.id, sessions, used)
         if (news := await self._db.value(REPORT_FLEET, sensor.id, sensor.token, now, sessions, report["load"])) is None:
             raise Refusal(Code.FORBIDDEN, "This sensor's token has ended. For a new one: agent-room machine add LABEL")
         await self._note_usage(sensor.tenant, used, now)
@@ -44,6 +47,19 @@ class FleetIngest:
             await announce_change(self._bus, sensor.tenant, Changed.QUEUE)
         await announce_change(self._bus, sensor.tenant, Changed.FLEET)
         return {"machine": sensor.name, "sessions": len(sessions)}
+
+    async def _check_names(self, machine: str, sessions: list[Json], used: list[Json]) -> None:
+        """Follow renames. A machine's word counts only for agents that can run on it, so any other name is dropped."""
+        if not (named := [each for each in (*sessions, *used) if each["identity"]]):
+            return
+        rows = await self._db.rows(RENAMED_ON_MACHINE, machine, [each["identity"] for each in named])
+        renamed = {row["former"]: row["name"] for row in rows}
+        for each in named:
+            each["identity"] = renamed.get(each["identity"], each["identity"])
+        foreign = await self._db.column(AGENTS_FOREIGN_TO_MACHINE, machine, [each["identity"] for each in named])
+        for each in named:
+            if each["identity"] in foreign:
+                each.update(identity=None, repo=None, branch=None)
 
     async def _note_usage(self, tenant: str, used: list[Json], now: datetime) -> None:
         if used:

@@ -96,6 +96,20 @@ async def test_the_checkout_of_a_session_that_is_no_agents_is_dropped_from_a_rep
     assert "diary" not in await room.dump()
 
 
+async def test_a_colleagues_machine_speaks_only_for_agents_that_can_run_on_it(room, team, report):
+    mara = await room.colleague("mara")
+    await room.agent("finch", by=mara)
+    await room.agent("lark", by=mara)
+    await team.lead.set_identity(identity="lark", human="lead")  # she still has its token
+    sensor = (await mara.add_machine(machine="hers"))["token"]
+    hers = [SESSION | {"identity": "finch", "id": "1" * 16}, SESSION | {"identity": "lark", "id": "2" * 16}]
+    assert (await report([SESSION, *hers], token=sensor)).is_success
+    [shown] = [each["sessions"] for each in (await team.lead.get_map())["machines"] if each["sessions"]]
+    assert shown == [BLANKED | {"id": SESSION["id"]}, *hers]
+    presences = [(await team.lead.ping(identity=name))["presence"] for name in ("worker", "finch")]
+    assert presences == ["gone", "waiting"]
+
+
 async def test_an_upgrade_drops_the_stored_checkouts_of_sessions_that_are_no_agents(servers):
     async with fresh_database(servers) as url, AsyncExitStack() as stack:
         stack.push_async_callback((sql := await asyncpg.connect(url)).close)

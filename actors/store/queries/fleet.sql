@@ -72,6 +72,12 @@ SELECT e.kind, e.json ->> 'actor' AS author, e.json #> '{data,to}' AS named, (
 FROM (SELECT kind, entry::jsonb AS json FROM entries WHERE circle = $1 AND seq > $2 AND kind LIKE 'post.%') e
 WHERE (e.json ->> 'at')::timestamptz > $3
 
+-- name: agents_foreign_to_machine
+-- Those of these names that cannot run on it: its human is not theirs, is no admin, and was never given a token of theirs.
+SELECT i.name FROM machines m JOIN identities h ON h.id = m.human JOIN identities i ON i.tenant = m.tenant
+WHERE m.id = $1 AND NOT h.admin AND i.name = ANY ($2::text[]) AND i.removed_at IS NULL AND i.human <> h.id
+    AND NOT EXISTS (SELECT FROM tokens WHERE identity = i.id AND (given_to = h.id OR machine = m.id))
+
 -- name: renamed_on_machine
 -- A session goes by the name that its agent had when it started. These are the machine's agents' earlier names.
 SELECT former, i.name FROM machines m JOIN identities i ON i.tenant = m.tenant, unnest(i.former_names) AS former
