@@ -102,9 +102,7 @@ class Team:
         return list(running)
 
     def _open(self, teammate: Teammate, ended: Pane | None) -> None:
-        variables = {
-            name: value for name, value in os.environ.items() if name not in NOT_PASSED_ON
-        }
+        variables = {name: value for name, value in os.environ.items() if name not in NOT_PASSED_ON}
         variables |= self.home.variable
         session = [*PYTHON, "ops", *teammate.session_arguments]
         start = SavedStart(session, str(self.checkout), variables, OF_THE_WINDOW, once=True)
