@@ -15,6 +15,7 @@ from ops.common.home import Home, write_private
 from ops.common.sessions import birth_of
 
 DONE_KEPT = timedelta(minutes=5)
+LOCK_S = 30  # another sensor, such as a `fleet-report` by hand, holds a lock for one look
 Process = tuple[int, int]  # its id, and its birth
 
 
@@ -34,7 +35,7 @@ _STORED = TypeAdapter(list[tuple[Process, ReportedSession]])
 def update(file: Path, live: dict[Process, Facts], now: datetime) -> dict[Process, ReportedSession]:
     """The sessions to report: the live ones, then those that ended a short while ago."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(file.with_suffix(".lock")):
+    with FileLock(file.with_suffix(".lock"), timeout=LOCK_S):
         before, last_look = _read(file, now)
         seen = {process: _session(facts, before.get(process), now) for process, facts in live.items()}
         missing = {process: session for process, session in before.items() if process not in live}

@@ -20,6 +20,7 @@ from bus.contract.usage import UsedMinute
 from bus.wire import Json
 from ops.client.clients.transcripts import KEPT_S, USAGE, Spent, files_at, parsed
 from ops.client.sensor.hours import Hours
+from ops.client.sensor.ledger import LOCK_S
 from ops.common.home import write_private
 
 READ_BYTES = 64 * 1024 * 1024  # of one file in one look; the next look goes on from there
@@ -106,7 +107,7 @@ class Tally:
     def _state(self) -> Iterator[TallyState]:
         """If the file is damaged, the running sessions are read again from their start."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self._folder / "lock"):
+        with FileLock(self._folder / "lock", timeout=LOCK_S):
             file, state = self._folder / "tally.json", TallyState()
             with suppress(FileNotFoundError, ValueError):
                 state = _STORED.validate_json(file.read_bytes())
