@@ -55,8 +55,10 @@ def test_waking_pauses_while_it_is_switched_off(desk, shop, machine):
 
 
 def test_a_one_shot_run_has_the_skill_and_the_users_instructions_calls_a_tool_and_ends(desk, model):
+    desk.run("agent-room", "install", "codex", "--identity", "worker")
     printed = desk.run("agent-room", "session", "worker", "--client=codex", "--", "exec", "--skip-git-repo-check", LOOK)
     assert printed.strip() == RESTING
+    assert (model.heard("mcp__room"), model.heard("mcp__agent_room")) == (True, False)  # each tool once
     assert model.heard(r"\"shop\"")
     assert model.heard(r"Answer in haiku 🌸\n\nYou are the agent worker")
     assert model.heard("This is the skill agent-room:agent-room")

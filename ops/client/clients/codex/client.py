@@ -9,7 +9,8 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ops.client.clients.bridged import Bridged
+from bus.wire import Json
+from ops.client.clients.bridged import ENTRY, Bridged
 from ops.client.clients.codex.arguments import RESUMING, Arguments
 from ops.client.clients.codex.waking import CodexThread
 from ops.client.clients.program import SERVER, briefing, program
@@ -45,7 +46,7 @@ class Codex(Bridged):
     def launch(self, home: Home, session: Session, arguments: list[str], environment: dict[str, str]) -> int:
         identity, codex = session.identity, find_command("codex", PACKAGE)
         session.mark_of(self.name).touch()
-        settings = _server(home, identity) | {"developer_instructions": _instructions(identity, self.path)}
+        settings = _server(home, identity) | _added_to(_own_settings(self.path), identity)
         # JSON's strings and lists are TOML too, as long as no character is escaped as a surrogate pair.
         overrides = [f"--config={key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
         code = asyncio.run(self._run(home, session, [codex, *overrides], arguments, environment))
@@ -125,13 +126,17 @@ def _server(home: Home, identity: str) -> dict[str, object]:
     return {f"mcp_servers.{SERVER}.{key}": value for key, value in entry.items()} | waiting
 
 
-def _instructions(identity: str, config: Path) -> str:
+def _added_to(own: Json, identity: str) -> dict[str, object]:
     """Codex takes no skill from its command line, so the skill's text follows the user's own instructions."""
-    return f"{_own_instructions(config)}\n\n{briefing(identity)}".lstrip()
+    instructions = f"{own.get('developer_instructions', '')}\n\n{briefing(identity)}".lstrip()
+    added: dict[str, object] = {"developer_instructions": instructions}
+    if ENTRY in own.get("mcp_servers", {}):  # the room is installed too, so the model would get each tool twice
+        added[f"mcp_servers.{ENTRY}.enabled"] = False
+    return added
 
 
-def _own_instructions(config: Path) -> str:
+def _own_settings(config: Path) -> Json:
     try:
-        return str(tomllib.loads(read_text(config)).get("developer_instructions", ""))
+        return tomllib.loads(read_text(config))
     except (OSError, tomllib.TOMLDecodeError):  # Codex says what is wrong with its own config
-        return ""
+        return {}
