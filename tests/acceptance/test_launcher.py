@@ -90,5 +90,6 @@ def test_no_client_is_started_that_would_go_without_the_tools(running, machine, 
     assert "the room refuses" in refusal(AGENT_ROOM_URL=running.url)
     with unused_port() as url:
         assert "Cannot reach the room" in refusal(AGENT_ROOM_URL=url)
-    assert "would drop the room's tools" in refusal("--", "--strict-mcp-config")
+    for option in ("--strict-mcp-config", "--bare", "--safe-mode"):
+        assert f"{option} would drop the room's tools" in refusal("--", option)
     assert "`codex` is not on PATH" in refusal("--client", "codex")

@@ -17,6 +17,7 @@ from ops.common.problem import Problem
 from ops.common.sessions import Session
 
 PACKAGE = "@anthropic-ai/claude-code"
+DROP_THE_TOOLS = ("--strict-mcp-config", "--bare", "--safe-mode")
 # A woken session that had to ask before each call to the room would stall again at once.
 ALLOWED = f"mcp__plugin_{PLUGIN}_{SERVER},Skill({PLUGIN}:agent-room),Skill({PLUGIN}:mediator)"
 
@@ -29,8 +30,8 @@ class ClaudeCode(PluginInstaller):
 
     def check_launch(self, arguments: list[str]) -> None:
         find_command("claude", PACKAGE)
-        if "--strict-mcp-config" in arguments:
-            raise Problem("--strict-mcp-config would drop the room's tools. Leave it out.")
+        if refused := [option for option in arguments if option in DROP_THE_TOOLS]:
+            raise Problem(f"{refused[0]} would drop the room's tools. Leave it out.")
         if why := why_too_old():
             raise Problem(f"Not started: {why}. Run: {UPDATE}")
 
