@@ -2,10 +2,14 @@
 
 A process that was put in the background loses its ancestors. So on Linux a session also carries a mark that all its
 descendants inherit: its process id, kept in the limit on file locks, which the kernel has long ignored.
+
+Claude Code runs all of a user's background sessions under one supervisor, a child of whichever session first needed it.
+So a session below that supervisor is the agent that its own settings name.
 """
 
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 
 import psutil
@@ -13,6 +17,8 @@ import psutil
 from ops.common.home import Home
 from ops.common.problem import Denied, Problem
 from ops.common.sessions import MARK, Session, birth_of, known_sessions
+
+SUPERVISOR = ["daemon", "run"]  # its first arguments
 
 _serves_all = False
 
@@ -22,6 +28,24 @@ class Overstep(Denied):
 
     def __init__(self, message: str) -> None:
         Problem.__init__(self, message)
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    ancestors: list[tuple[int, int | None]]  # the process and its ancestors, nearest first, each with its birth
+    mark: int | None = None  # the process id in its mark
+    beyond: "Lineage | None" = None  # that of Claude Code's supervisor, if `ancestors` end below one
+
+    def sessions(self, home: Home) -> list[Session]:
+        """Those that it is in, nearest first."""
+        known = known_sessions(home)
+        by_process = {(session.pid, session.birth): session for session in known if session.birth is not None}
+        found = [by_process[process] for process in self.ancestors if process in by_process]
+        return found or [session for session in known if session.pid == self.mark]
+
+    def agent(self, home: Home) -> str | None:
+        """The outermost session counts, so an agent cannot become another by starting a client."""
+        return sessions[-1].identity if (sessions := self.sessions(home)) else None
 
 
 def serve_all_sessions() -> None:
@@ -34,21 +58,21 @@ def acting_as(home: Home) -> str | None:
     """The agent whose session this process is in. It is empty if only a variable says that there is one."""
     if _serves_all:
         return None
-    if (sessions := known_sessions(home)) and (session := _outermost(sessions, *_own_lineage())):
-        return session.identity
-    return os.environ.get("AGENT_ROOM_IDENTITY", "").strip().lower() if "AGENT_ROOM_SESSION" in os.environ else None
+    named = os.environ.get("AGENT_ROOM_IDENTITY", "").strip().lower() if "AGENT_ROOM_SESSION" in os.environ else None
+    lineage = _own_lineage()
+    if agent := lineage.agent(home) or named:
+        return agent
+    return (lineage.beyond and lineage.beyond.agent(home)) or named  # an empty environment makes no human of it
 
 
 def nearest_session(home: Home) -> Session | None:
     """The session that started this process, even if that one runs inside another."""
-    ancestors, mark = _own_lineage()
-    return _outermost(known_sessions(home), ancestors[::-1], mark)
+    return next(iter(_own_lineage().sessions(home)), None)
 
 
 def agent_of(home: Home, pid: int) -> str | None:
-    """The same for another process."""
-    session = _outermost(known_sessions(home), *_lineage(pid))
-    return session.identity if session else None
+    """The agent whose session another process is in."""
+    return _lineage(pid).agent(home)
 
 
 def require_human(home: Home) -> None:
@@ -65,24 +89,27 @@ def require_own(home: Home, identity: str) -> None:
         raise Overstep(f"This is the session of {agent}, which cannot act as {identity}. Post to {identity} instead.")
 
 
-def _outermost(sessions: list[Session], ancestors: list[tuple[int, int | None]], mark: int | None) -> Session | None:
-    """The outermost session counts, so an agent cannot become another by starting a client."""
-    by_process = {(session.pid, session.birth): session for session in sessions}
-    found = [by_process[pid, birth] for pid, birth in ancestors if birth is not None and (pid, birth) in by_process]
-    return found[-1] if found else next((session for session in sessions if session.pid == mark), None)
-
-
 @cache
-def _own_lineage() -> tuple[list[tuple[int, int | None]], int | None]:
+def _own_lineage() -> Lineage:
     return _lineage(os.getpid())
 
 
-def _lineage(pid: int) -> tuple[list[tuple[int, int | None]], int | None]:
-    """The process and its ancestors, nearest first, each with its birth; and the process id in its mark."""
+def _lineage(pid: int) -> Lineage:
     ancestors, mark = [], None
     with suppress(psutil.Error, ValueError):
         process = psutil.Process(pid)
         if psutil.LINUX:
             mark = process.rlimit(psutil.RLIMIT_LOCKS)[0] - MARK
-        ancestors = [(each.pid, birth_of(each.pid)) for each in (process, *process.parents())]
-    return ancestors, mark
+        ancestors.append((pid, birth_of(pid)))
+        for parent in process.parents():
+            if _is_supervisor(parent):
+                return Lineage(ancestors, beyond=_lineage(parent.pid))
+            ancestors.append((parent.pid, birth_of(parent.pid)))
+    return Lineage(ancestors, mark)
+
+
+def _is_supervisor(process: psutil.Process) -> bool:
+    try:
+        return process.cmdline()[1:3] == SUPERVISOR
+    except psutil.Error:
+        return False

@@ -117,6 +117,16 @@ def test_a_session_works_as_itself_and_a_look_at_the_status_alarms_nobody(shop):
     assert shop.attempts() == []
 
 
+def test_below_claude_codes_supervisor_a_session_is_the_agent_that_it_names_and_never_the_human(shop):
+    (shop.folder / "daemon").write_text(f"""
+        AGENT_ROOM_IDENTITY={shop.kolibri} agent-room call room_status
+        env -u AGENT_ROOM_SESSION agent-room status
+    """)
+    said = shop.in_session("sh daemon run; exit $?")
+    assert f'"name": "{shop.kolibri}"' in said
+    assert f"started from the session of the agent {shop.wren}" in said
+
+
 def test_a_client_that_was_installed_is_known_by_its_hook_even_with_another_state_folder(tmp_path, running):
     folders = {"XDG_CONFIG_HOME": str(tmp_path / "config"), "XDG_STATE_HOME": str(tmp_path / "state")}
     with Machine(tmp_path / "config" / "agent-room", **folders) as laptop:

@@ -4,6 +4,7 @@ import time
 from urllib.parse import urlsplit
 
 from ops.client.clients.claude_code.plugin import write_plugin
+from ops.common.lineage import SUPERVISOR
 from tests.clients.desk import files_that_hold
 from tests.clients.script import LOOK, RESTING
 from tests.waiting import until
@@ -91,3 +92,16 @@ def test_a_background_session_works_as_its_own_agent_whatever_its_supervisor_inh
     task = shop.approve_a_task()
     until(lambda: shop.is_delivered(task))
     assert not model.heard("You are the agent other")
+
+
+def test_a_background_session_is_its_own_agent_under_a_supervisor_that_another_agent_started(desk, shop, model):
+    shop.hire("other")
+    window = desk.open("agent-room", "session", "other", "--", "--permission-mode=default", "Hello")
+    window.expect(RESTING)
+    window.until(lambda: "describe a task" in window.screen or window.press("Left"))  # to the list of sessions
+    window.until(lambda: any(each.info["cmdline"][1:3] == SUPERVISOR for each in desk.processes()))
+    desk.run("agent-room", "session", "worker", "--", "--bg", "--permission-mode=default", "Hello")
+    until(shop.is_listening)
+    task = shop.approve_a_task()
+    until(lambda: shop.is_delivered(task))
+    assert not window.exit_code
