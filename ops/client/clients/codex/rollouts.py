@@ -82,7 +82,7 @@ def _turn(event: object, at: datetime) -> LoggedTurn | None:
         case {"type": "task_complete", "error": dict()}:
             return LoggedTurn(TurnStage.FAILED, at)
         case {"type": "task_complete", **rest}:
-            return LoggedTurn(TurnStage.DONE, at, rest.get("last_agent_message") or "")
+            return LoggedTurn(TurnStage.DONE, at, str(rest.get("last_agent_message") or ""))
         case {"type": "turn_aborted"}:
             return LoggedTurn(TurnStage.INTERRUPTED, at)
     return None
