@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from bus import limits
 from tests.clients.script import RESTING, order
+from tests.waiting import PATIENCE_S, until
 
 DIALOG = "Would you like to"
 ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "To note it"}
@@ -232,5 +234,5 @@ def test_an_agent_that_goes_idle_with_a_claim_is_woken_once_and_then_shown(desk,
     shop.machine.run("call", "room_claim_task", json.dumps({"task": task}), "--identity", "worker")
     window = session(desk)
     window.expect(RESTING, times=2)
-    window.until(lambda: RESTING in json.dumps(api(shop, "waiting")))
+    until(lambda: RESTING in json.dumps(api(shop, "waiting")), patience_s=limits.IDLE_S + PATIENCE_S)
     assert [task[:8] in json.dumps(each) for each in last_input(model)].count(True) == 1
