@@ -181,7 +181,8 @@ def _report(code: str, message: str, **details: object) -> None:
     if mode.json:
         print_json({"code": code, "message": message, **details})
     else:
-        stderr.print(line((message, "red")))
+        first, *rest = message.split("\n")  # the rest is indented, since it may quote another program
+        stderr.print(line((first, "red")), *(line((f"  {each.strip()}", "red")) for each in rest), sep="\n")
 
 
 def _print_version(wanted: bool) -> None:

@@ -306,6 +306,10 @@ def test_roles_and_settings_are_managed(shop, machine):
     assert (settings["terminal_ok"], settings["claim_s"]) == (False, 600)
 
 
+def test_advice_of_several_lines_keeps_them(shop, machine):
+    assert "\n  Tailscale" in machine.run("phone", code=1).stderr
+
+
 def test_with_two_circles_a_post_must_name_one(shop, machine):
     machine.run("circle", "create", "web")
     refusal = machine.json("post", "Hello", code=1)
