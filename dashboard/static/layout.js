@@ -37,7 +37,7 @@ export function graph(people, clusters, width) {
 }
 
 // A lane for each machine, and a column for each state.
-function lanes(people, clusters, width) {
+export function lanes(people, clusters, width) {
   const states = Object.keys(LANES);
   if (width < NARROW) return stacked(people, clusters, width);
   const w = (width - GAP * states.length) / (states.length + 1.2);
