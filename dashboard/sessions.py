@@ -1,4 +1,8 @@
-"""A browser's session: a token in a cookie that no script can read, got by a one-time link or a passkey."""
+"""A browser's session, got by a one-time link or a passkey.
+
+A browser sends a cookie to every port of its host, so a development server on localhost gets ours too. The cookie
+therefore only shows pages. Each call needs the session's token, which the page keeps in its own origin's storage.
+"""
 
 import re
 import secrets
@@ -50,15 +54,16 @@ class Sessions:
         self._door = door
 
     async def admit(self, request: HTTPConnection) -> Caller:
-        """By bearer token or cookie. Browsers attach cookies unasked, so all but a page view must prove its origin."""
         require_same_origin(request)
         if "authorization" in request.headers:
-            return await self._door.admit(request)
-        if not (session := request.cookies.get(_cookie(request), "")).startswith(tokens.Prefix.BROWSER):
+            of_browser = (token := bearer(request)).startswith(tokens.Prefix.BROWSER)
+            return await self._door.admit(request, tokens.cookie_of(token) if of_browser else token)
+        if not (cookie := request.cookies.get(_cookie(request), "")).startswith(tokens.Prefix.BROWSER):
             raise BadToken
-        if request.scope.get("method") != "GET" and "origin" not in request.headers:
-            raise Refusal(Code.FORBIDDEN, "A request that signs in by cookie needs an Origin header.")
-        return await self._door.admit(request, session)
+        listens = request.scope["type"] == "websocket" and "origin" in request.headers
+        if not (listens or request.scope.get("method") == "GET"):
+            raise Refusal(Code.FORBIDDEN, "A cookie only shows pages. Send the token that `POST /session` returned.")
+        return await self._door.admit(request, cookie)
 
     async def challenge(self, _: Request) -> PasskeyChallenge:
         """Nothing is stored for it, since anyone may ask. Its nonce has its time, and is spent by the sign-in."""
@@ -80,9 +85,10 @@ class Sessions:
                 session = (await client.ask(self._door.bus, way))["session"]
         except Refusal as refusal:
             return refusal_response(refusal)
-        response = json_response({})
+        response = json_response({"session": session})
         secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(_cookie(request), session, limits.BROWSER_S, secure=secure, httponly=True, samesite="lax")
+        cookie = tokens.cookie_of(session)
+        response.set_cookie(_cookie(request), cookie, limits.BROWSER_S, secure=secure, httponly=True, samesite="lax")
         return response
 
     async def end(self, request: Request) -> Response:

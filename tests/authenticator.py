@@ -62,7 +62,7 @@ class Authenticator:
 async def signed_in(room, headers):
     response = await room.http.post("/session", headers=headers)
     room.http.cookies.clear()
-    return Human(room.http, "browser", next(iter(response.cookies.values())))
+    return Human(room.http, "browser", response.json()["session"])
 
 
 def sending(human, header):

@@ -271,5 +271,6 @@ async def browser_of(room, human):
     room.http.cookies.clear()
     browser = Human(room.http, human.name, code)
     browser.set_cookie = response.headers["set-cookie"]
-    browser.headers = {"Cookie": browser.set_cookie.partition(";")[0], "Origin": room.url}
+    browser.cookie = {"Cookie": browser.set_cookie.partition(";")[0], "Origin": room.url}
+    browser.headers = browser.cookie | {"Authorization": f"Bearer {response.json()['session']}"}
     return browser

@@ -68,7 +68,7 @@ class Workplace(ExitStack):
 
     def browser(self, **link):
         headers = {"Authorization": f"Bearer {self.call('make_link', **link)['code']}"}
-        return next(iter(httpx2.post(f"{self.url}/session", headers=headers, trust_env=False).cookies.values()))
+        return httpx2.post(f"{self.url}/session", headers=headers, trust_env=False).json()["session"]
 
     def challenge(self, op, **arguments):
         with pytest.raises(Refusal, match="passkey") as refused:

@@ -41,7 +41,7 @@ async def make_link(act: Act, request: MakeLink) -> LinkCode:
 async def sign_in(db: Sql, request: RedeemLink | SignInWithPasskey, now: datetime) -> BrowserToken:
     """The browser's earlier session ends. Otherwise a desk that opens link after link would push out her phone's."""
     token = mint(tokens.Prefix.BROWSER)
-    made = tokens.fingerprint(token), now + timedelta(seconds=limits.BROWSER_S), request.device
+    made = tokens.fingerprint(tokens.cookie_of(token)), now + timedelta(seconds=limits.BROWSER_S), request.device
     if isinstance(request, RedeemLink):
         session = await _by_link(db, request, made, now)
     else:

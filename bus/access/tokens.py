@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from base64 import urlsafe_b64encode
 from enum import StrEnum
 
 from bus.access.identity import Kind
@@ -24,3 +25,8 @@ TOKEN = re.compile(rf"({'|'.join(Prefix)})[A-Za-z0-9_-]{{43}}")
 def fingerprint(token: str) -> str:
     """What is stored and looked up in a token's place."""
     return hashlib.sha256(token.encode()).hexdigest()
+
+
+def cookie_of(session: str) -> str:
+    """What a browser shows to view pages. The session is stored under its fingerprint, and cannot be found from it."""
+    return Prefix.BROWSER + urlsafe_b64encode(hashlib.sha256(f"cookie {session}".encode()).digest()).decode()[:43]

@@ -1,6 +1,7 @@
 // One call of the API. If the room asks for a passkey, it signs, and the call is made again.
 
 import { create, NOT_CONFIRMED, sign } from "./passkeys.js";
+import { authorization } from "./session.js";
 
 const PATIENCE_MS = 15000;
 const app = document.getElementById("app");
@@ -9,7 +10,7 @@ const refused = (message) => ({ ok: false, lost: false, answer: { message } });
 // `lost` means that nobody knows yet whether the room did it.
 async function send(op, values, passkey) {
   try {
-    const headers = passkey ? { "X-Passkey": passkey } : {};
+    const headers = { ...authorization(), ...(passkey && { "X-Passkey": passkey }) };
     const response = await fetch(`/api/${op}`, { method: "POST", headers, body: JSON.stringify(values), signal: AbortSignal.timeout(PATIENCE_MS) });
     const answer = await response.json();
     return { ok: response.ok, lost: answer.code === "unconfirmed", answer };

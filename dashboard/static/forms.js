@@ -6,6 +6,7 @@ import { forgetDrafts, hasDraft } from "./drafts.js";
 import { refresh } from "./live.js";
 import { clearFaults, fault, outcome, refuse, say } from "./report.js";
 import { reveal, revealLink } from "./reveal.js";
+import { signOut } from "./session.js";
 import { isTooNew, steady } from "./steady.js";
 
 const RETRY_MS = [500, 1000, 2000, 4000, 8000];
@@ -154,6 +155,6 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches("[data-sign-out]")) return;
-  await fetch("/session", { method: "DELETE" });
+  await signOut();
   location.assign("/signin");
 });

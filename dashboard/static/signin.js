@@ -2,6 +2,7 @@
 
 import { rememberLinkedCard, takeLinkedCard } from "./linked.js";
 import { NOT_CONFIRMED, sign } from "./passkeys.js";
+import { hasToken, signIn } from "./session.js";
 
 const refuse = (message) => (document.querySelector(".refusal").textContent = message);
 
@@ -17,17 +18,17 @@ async function byLink() {
   const code = location.hash.slice(1);
   if (location.pathname !== "/signin" || !code) return;
   history.replaceState(null, "", `/signin${location.search}`);
-  const response = await fetch("/session", { method: "POST", headers: { Authorization: `Bearer ${code}` } });
-  if (response.ok || (await fetch("/account")).ok) goOn(); // a used link, in a browser that is signed in
-  else refuse((await response.json()).message);
+  const refusal = await signIn({ Authorization: `Bearer ${code}` });
+  if (!refusal || (hasToken() && (await fetch("/account")).ok)) goOn(); // a used link, in a browser that is signed in
+  else refuse(refusal);
 }
 
 async function byPasskey() {
   const assertion = await sign(await (await fetch("/session")).json()).catch(() => null);
   if (!assertion) return refuse(NOT_CONFIRMED);
-  const response = await fetch("/session", { method: "POST", headers: { "X-Passkey": assertion } });
-  if (response.ok) goOn();
-  else refuse((await response.json()).message);
+  const refusal = await signIn({ "X-Passkey": assertion });
+  if (refusal) refuse(refusal);
+  else goOn();
 }
 
 document.getElementById("by-passkey")?.addEventListener("click", byPasskey);

@@ -282,7 +282,7 @@ def test_after_a_restore_no_human_gets_in_and_the_owner_picks_the_agents(running
         api.api("revoke_token", identity="gone")
         invite = api.api("invite_machine", machine="laptop", identities=["kept"])["invite"]
         link = {"Authorization": f"Bearer {api.api('make_link')['code']}"}
-        cookies = httpx2.post(f"{running.url}/session", headers=link, trust_env=False).cookies
+        session = httpx2.post(f"{running.url}/session", headers=link, trust_env=False).json()["session"]
         held = api.api("post", circle="shop", kind="note", body=f"Use {secret}")["seq"]
     running.run("backup", file := tmp_path / "room.zip")
     assert secret.lower().encode() not in b"".join(members_of(file).values()).lower()
@@ -292,10 +292,7 @@ def test_after_a_restore_no_human_gets_in_and_the_owner_picks_the_agents(running
     for token, path in ((nina, "/api/status"), (gail, "/api/status"), (invite, "/join")):
         with pytest.raises(Denied), Api.at(machine.url, token) as server:
             server.request("POST", path)
-    browser = {
-        "Origin": machine.url,
-        "Cookie": f"agent_room_{urlsplit(machine.url).port}={next(iter(cookies.values()))}",
-    }
+    browser = {"Origin": machine.url, "Authorization": f"Bearer {session}"}
     assert httpx2.post(f"{machine.url}/api/status", headers=browser, trust_env=False).status_code == 401
     with machine.api() as api:
         assert api.api("get_message", seq=held)["withheld"] == "erased"

@@ -65,6 +65,12 @@ def test_a_push_is_turned_on_shown_and_renewed_after_signing_in_again(phone, clo
     until(lambda: phone.lead.api("list_channels")["channels"])
 
 
+def test_a_browser_that_kept_its_cookie_and_lost_its_token_is_asked_to_sign_in(phone):
+    phone.page.evaluate("localStorage.clear()")
+    phone.page.reload(wait_until="commit")
+    expect(phone.page.get_by_role("button", name="Sign in with a passkey")).to_be_visible()
+
+
 def test_a_link_shows_its_card_after_signing_in_and_offline_nothing_is_shown(phone):
     page, said = phone.page, []
     phone.shop()

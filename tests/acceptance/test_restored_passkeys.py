@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 def enrol(machine, key):
     with machine.api() as lead, httpx2.Client(base_url=machine.url, headers={"Origin": machine.url}) as browser:
         link = lead.api("make_link", enrols=True)
-        browser.post("/session", headers={"Authorization": f"Bearer {link['code']}"})
+        session = browser.post("/session", headers={"Authorization": f"Bearer {link['code']}"}).json()["session"]
+        browser.headers["Authorization"] = f"Bearer {session}"
         challenge = browser.post("/api/list_passkeys").json()["enrolment"]["challenge"]
         assert browser.post("/api/add_passkey", json=key.create(challenge)).is_success
 

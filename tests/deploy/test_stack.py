@@ -108,7 +108,8 @@ async def test_a_browser_gets_a_secure_cookie_and_the_dashboard(stack, http):
     signed_in = await http.post("/session", headers={"Authorization": f"Bearer {link['code']}"})
     assert "; Secure" in signed_in.headers["set-cookie"]
     assert "owner" in (await http.get("/account")).raise_for_status().text
-    assert (await http.post("/api/status", headers={"Origin": stack.url})).is_success
+    session = {"Origin": stack.url, "Authorization": f"Bearer {signed_in.json()['session']}"}
+    assert (await http.post("/api/status", headers=session)).is_success
     assert (await http.get("/readyz")).is_success
     assert [(await http.get(path)).status_code for path in ("/metrics", "/metrics/", "/%6detrics")] == [404] * 3
 

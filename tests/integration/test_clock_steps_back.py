@@ -98,7 +98,7 @@ async def redeem_link(room, link):
 
 @ticks
 async def test_a_browser_session_that_ran_out_stays_ended(room, ticks_between):
-    session = (await redeem_link(room, await room.lead.make_link()))["session"]
+    session = tokens.cookie_of((await redeem_link(room, await room.lead.make_link()))["session"])
     assert (await room.host.directory.holder_of(session)).name == "lead"
     await run_out_and_step_back(room, ticks_between, days=15)
     assert await room.host.directory.holder_of(session) is None

@@ -47,6 +47,17 @@ async def test_writes_and_the_websocket_need_the_pages_own_origin(room, origin):
         await live_page(room, browser)
 
 
+async def test_the_cookie_that_other_ports_of_the_host_get_shows_pages_and_decides_nothing(room, team):
+    browser, task = await browser_of(room, team.lead), await team.proposed()
+    browser.headers = browser.cookie
+    assert (await room.http.get("/", headers=browser.cookie)).status_code == 200
+    async with live_page(room, browser):
+        with refused("forbidden", "only shows pages"):
+            await browser.approve_task(task=task["task"], spec_hash=task["spec_hash"])
+    as_token = {"Authorization": f"Bearer {browser.cookie['Cookie'].partition('=')[2]}"}
+    assert (await room.http.post("/api/status", headers=as_token)).status_code == 401
+
+
 async def test_a_browser_can_approve_but_never_gets_round_the_terminal_ok(room, team):
     browser, task = await browser_of(room, team.lead), await team.proposed()
     which = {"task": task["task"], "spec_hash": task["spec_hash"]}

@@ -296,7 +296,7 @@ async def test_an_invite_by_another_is_marked_unless_it_is_her_first(room, team,
 async def test_a_browser_gets_no_terminal_ok_by_inviting_someone(room, team, mara):
     code = (await team.lead.make_link())["code"]
     session = await room.http.post("/session", headers={"Authorization": f"Bearer {code}"})
-    browser = Human(room.http, "lead", next(iter(session.cookies.values())))
+    browser = Human(room.http, "lead", session.json()["session"])
     room.http.cookies.clear()
     for name in ("lead", "mara"):
         with refused("forbidden", "A browser cannot"):
