@@ -43,7 +43,8 @@ class Dispatcher:
         self._clock = clock
         self._partitions = partitions
         self._rounds = Rounds(partitions, steady)
-        self._pools: dict[str, list[Circle]] = {}  # by tenant
+        self._pools: dict[str, list[Circle]] = {}  # this and the next: by tenant
+        self._under_way: dict[str, list[Circle]] = {}
         self._stirred: set[str] = set()
         self._looking = anyio.Lock()
 
@@ -63,7 +64,7 @@ class Dispatcher:
             stirred, self._stirred = self._stirred, set()
             with self._rounds.due_if_failing():
                 await self._refresh(stirred, await self._db.rows(POOLS_OF_TENANTS, list(stirred)) if stirred else [])
-                await self._dispatch(self._due(stirred))
+                await self._dispatch(self._under_way | {id_: self._pools[id_] for id_ in stirred if id_ in self._pools})
 
     async def look(self) -> None:
         """Read all the pools of this host's tenants afresh."""
@@ -71,7 +72,7 @@ class Dispatcher:
             with self._rounds.round():
                 self._stirred.clear()
                 rows = await self._db.rows(CIRCLES_WITH_POOLS, list(self._partitions.held))
-                self._pools = {}
+                self._pools, self._under_way = {}, {}
                 await self._refresh((), rows)
                 await self._dispatch(self._pools)
 
@@ -80,16 +81,12 @@ class Dispatcher:
         known = {circle.id: circle for tenant in tenants for circle in self._pools.pop(tenant, ())}
         if moved := [row["id"] for row in rows if row["id"] not in known or known[row["id"]].head != row["head"]]:
             known |= {circle.id: circle for circle in await load_circles(self._db, moved)}
+        for tenant in tenants:
+            self._under_way.pop(tenant, None)
         for circle in (known[row["id"]] for row in rows if row["id"] in known):
             self._pools.setdefault(circle.tenant, []).append(circle)
-
-    def _due(self, stirred: set[str]) -> dict[str, list[Circle]]:
-        """All the pools of a tenant in which something has changed, and any others that have an offer or a claim."""
-        return {
-            tenant: due
-            for tenant, circles in self._pools.items()
-            if (due := circles if tenant in stirred else list(filter(is_under_way, circles)))
-        }
+            if is_under_way(circle):
+                self._under_way.setdefault(circle.tenant, []).append(circle)
 
     async def _dispatch(self, pools: dict[str, list[Circle]]) -> None:
         """It reads outside the task group, which would wrap an outage in an error that is logged as a bug."""
