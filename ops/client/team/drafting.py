@@ -9,6 +9,7 @@ import tomlkit
 from ops.client.checker.recipe import FILE_BYTES, Recipe, table_of
 from ops.client.team.roster import Teammate
 
+UV = "UV_PYTHON_INSTALL_DIR=$PWD/.uv-python uv sync --all-extras"  # only the tree is kept, so its Python goes there
 VENV = "python3 -m venv .venv && .venv/bin/pip install"
 
 NPM_TEST = r'"test"\s*:\s*"(?!echo \\"Error: no test)'
@@ -18,7 +19,7 @@ SIGNS = (
     ("package.json", NPM_TEST, "yarn.lock", "yarn install --frozen-lockfile", "yarn test"),
     ("package.json", NPM_TEST, "package-lock.json", "npm ci", "npm test"),
     ("package.json", NPM_TEST, "", "npm install", "npm test"),
-    ("pyproject.toml", "pytest", "uv.lock", "uv sync --all-extras", ".venv/bin/pytest"),
+    ("pyproject.toml", "pytest", "uv.lock", UV, ".venv/bin/pytest"),
     ("pyproject.toml", "pytest", "", f"{VENV} -e . pytest", ".venv/bin/pytest"),
     ("requirements.txt", "pytest", "", f"{VENV} -r requirements.txt", ".venv/bin/python -m pytest"),
     ("Cargo.toml", "", "", "CARGO_HOME=.cargo-home cargo fetch", "CARGO_HOME=.cargo-home cargo test --offline"),
