@@ -187,4 +187,4 @@ def chain_kind(kind: str | None) -> str | None:
 
 
 def _no_such_seq(seat: Seat) -> Refusal:
-    return Refusal(Code.NOT_FOUND, f"There is no such seq: this circle's run from 1 to {seat.head}.")
+    return Refusal(Code.NOT_FOUND, f"There is no such seq. This circle's log goes from 1 to {seat.head}.")

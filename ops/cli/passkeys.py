@@ -128,6 +128,6 @@ def _enrolling_link(api: Api, origin: str) -> str:
     if not (mine := api.call(ListPasskeys))["passkeys"]:
         say(
             line("Once you have a passkey, your token alone no longer approves work or allows a prompt."),
-            line(f"You will need the passkey, at {origin}, to approve from: {listing(mine['terminals'])}."),
+            line(f"A terminal then sends you to {origin} for it. That holds on {listing(mine['terminals'])}."),
         )
     return sign_in_link(origin, api.call(MakeLink, enrols=True)["code"], "/passkey")
