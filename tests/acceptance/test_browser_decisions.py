@@ -42,6 +42,7 @@ def test_a_double_tap_decides_one_task_and_its_card_stays_as_a_line(running, chr
 
 
 def test_a_tap_on_a_slow_network_is_not_lost_to_a_page_whose_script_has_yet_to_load(desk):
+    desk.shop()
     task = desk.task("Alpha")
     slow = {"offline": False, "latency": 300, "downloadThroughput": -1, "uploadThroughput": -1}
     (devtools := desk.page.context.new_cdp_session(desk.page)).send("Network.enable")
