@@ -17,7 +17,7 @@ from tests.authenticator import Authenticator
 from tests.channels import Subscription
 from tests.dialogs import shown
 from tests.processes import Api, unused_port
-from tests.waiting import until
+from tests.waiting import PATIENCE_S, until
 
 SPEC = {"type": "work", "title": "Fix it", "requirement": "It is off.", "criteria": ["Fixed"], "suggested": ["wren"]}
 QUESTION = {"question": "Which port?", "options": [], "several": False}
@@ -56,19 +56,23 @@ class Workplace(ExitStack):
         self.needed = PREPARATIONS.get(op, lambda _: {})(self) or {}
 
     def call(self, op, token=None, /, **arguments):
-        with Api.at(self.url, token or self.token) as api:
-            return api.api(op, **arguments)
+        with self.client(token or self.token) as http:
+            return Api(self.url, http).api(op, **arguments)
 
     def request(self, token, path, body=None, **options):
-        with Api.at(self.url, token) as api:
-            return api.request("GET" if body is None else "POST", path, body, **options)
+        with self.client(token) as http:
+            return Api(self.url, http).request("GET" if body is None else "POST", path, body, **options)
+
+    def client(self, token):
+        """Sends the token as a page does, since the command line's challenge does not work for a browser's token."""
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx2.Client(base_url=self.url, headers=headers, trust_env=False, timeout=PATIENCE_S)
 
     def tool(self, name, **arguments):
         return call_tool(self.url, self.wren, f"room_{name}", arguments)
 
     def browser(self, **link):
-        headers = {"Authorization": f"Bearer {self.call('make_link', **link)['code']}"}
-        return httpx2.post(f"{self.url}/session", headers=headers, trust_env=False).json()["session"]
+        return self.request(self.call("make_link", **link)["code"], "/session", {})["session"]
 
     def challenge(self, op, **arguments):
         with pytest.raises(Refusal, match="passkey") as refused:
