@@ -142,6 +142,23 @@ def test_what_a_node_package_builds_during_setup_is_not_tested_in_place_of_the_d
     assert judge(project.commit({"cart.ts": "2"})).findings.checks[0].output == "node_modules/dep/dist/a.js"
 
 
+@pytest.mark.parametrize(
+    ("origin", "pure", "advice"),
+    [
+        ('{"dir_info": {}}', "true", "pip install -e ."),
+        ('{"dir_info": {"editable": true}}', "false", "pip install --no-build-isolation --no-deps -e ."),
+        ('{"dir_info": {"editable": true}}', "true", None),
+        ('{"archive_info": {}}', "false", None),  # a compiled dependency
+    ],
+)
+def test_what_pip_copies_or_compiles_during_setup_is_not_tested_in_place_of_the_delivery(make, origin, pure, advice):
+    notes = {"notes/direct_url.json": origin, "notes/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: {pure}\n"}
+    project, judge = make({".agent-room.toml": f'setup = "cp -R notes shop-1.dist-info"\n{RECIPE}'} | notes)
+    found = judge(project.commit({"cart.c": "broken"}))
+    assert codes(found) == ({} if advice else {"test": 0})
+    assert (found.findings.remark or "").endswith(advice) if advice else not found.findings.remark
+
+
 def test_setup_is_kept_needs_a_yes_for_new_dependencies_and_alone_sees_the_settings(make, tmp_path):
     (tools := tmp_path / "tools/bin").mkdir(parents=True)
     (settings := tools / "registry.conf").write_text("password = open-sesame\n")

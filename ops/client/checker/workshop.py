@@ -36,6 +36,8 @@ SETUP_KEPT_S = 7 * 24 * 3600
 SETTINGS_BYTES = 64 * 1024
 SETTING = re.compile(r"""[=:]\s*["']?([^\s"']{8,})""")
 PASSWORD_IN_URL = re.compile(r"://[^/\s:]*:([^/\s@]+)@")
+EDITABLE = re.compile(rb'"editable":\s*true')
+COMPILED = re.compile(rb"Root-Is-Purelib:\s*false", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,15 +170,28 @@ def _keep(made: Path, place: Path) -> None:
 
 
 def _require_no_copy(made: Path) -> None:
-    """`pip install .` copies the default branch's code, and the tests would import that. The installer notes it."""
-    for file in trees.files_named("direct_url.json", made):
-        with file.open("rb") as opened:
-            note = opened.read(SETTINGS_BYTES)
-        if b'"dir_info"' in note and not re.search(rb'"editable":\s*true', note):
-            raise Problem(
-                f"`setup` installs a copy of the default branch's code ({file.parent.name}), which would be tested in "
-                f"place of the delivery. So no check ran. In {FILE}, install it as editable: pip install -e ."
+    """The tests would import what pip copies or compiles of the default branch's code. The installer notes both."""
+    for origin in trees.files_named("direct_url.json", made):
+        if b'"dir_info"' not in (note := _start_of(origin)):
+            continue
+        if any(COMPILED.search(_start_of(wheel)) for wheel in trees.files_named("WHEEL", origin.parent)):
+            remedy = (
+                "install only its dependencies and build tools in `setup`, and begin the check with: "
+                "pip install --no-build-isolation --no-deps -e ."
             )
+        elif not EDITABLE.search(note):
+            remedy = "install it as editable: pip install -e ."
+        else:
+            continue
+        raise Problem(
+            f"`setup` installs a copy or a build of the default branch's code ({origin.parent.name}), which would be "
+            f"tested in place of the delivery. So no check ran. In {FILE}, {remedy}"
+        )
+
+
+def _start_of(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(SETTINGS_BYTES)
 
 
 def _without_settings(output: str, grants: Grants) -> str:
