@@ -1,5 +1,6 @@
 """The real Claude Code's dialogs, answered from the room and in its own terminal; and a session that stalls."""
 
+import json
 import re
 import time
 from pathlib import Path
@@ -118,17 +119,24 @@ def test_an_item_leaves_when_the_terminal_answers_first_or_the_session_dies(desk
     assert (desk.project / "begun").exists() == (ending == "Enter")
 
 
-def test_of_two_prompts_at_once_each_is_answered_by_itself(desk, shop, model):
+@pytest.mark.parametrize(("first", "later"), ["ab", "ba"])
+def test_of_two_prompts_at_once_each_is_answered_by_itself(desk, shop, model, first, later):
     for name in "ab":
         (desk.folder / name).write_text(f"content of {name}")
+    # Claude Code shows first the dialog whose pre-tool hooks end first, so a slow hook fixes the order.
+    slow = {"type": "command", "command": f"if grep -qF '{desk.folder / later}\"'; then sleep 2; fi"}
+    (desk.project / ".claude").mkdir(exist_ok=True)
+    (desk.project / ".claude/settings.json").write_text(json.dumps({"hooks": {"PreToolUse": [{"hooks": [slow]}]}}))
     window = session(desk, AT_ONCE, *(order("Read", file_path=str(desk.folder / name)) for name in "ab"))
-    _, second = prompts(shop, window, 2)
+    second = prompts(shop, window, 2)["ab".index(later)]
     window.expect("1 of 2")
+    window.expect(f"Read({desk.folder / first})")
     window.press("Enter")
     assert seconds_until(window, lambda: prompts(shop, window) == [second]) < LEAVES_S
     shop.decide("deny", second, reason="One is enough.")
     window.expect(RESTING)
-    assert [model.heard(text) for text in ("content of a", "content of b", "One is enough.")] == [True, False, True]
+    heard = [model.heard(text) for text in (f"content of {first}", f"content of {later}", "One is enough.")]
+    assert heard == [True, False, True]
 
 
 def test_a_subagents_dialog_opens_as_ever_and_the_room_learns_that_it_waits(desk, shop):
