@@ -23,7 +23,6 @@ from ops.common.config import checked_url, server_url
 from ops.common.credentials import agent_token
 from ops.common.home import Home
 from ops.common.lineage import acting_as
-from ops.common.patience import within
 from ops.common.problem import Problem
 from ops.common.sessions import Session, hooked_session, live_sessions
 
@@ -56,7 +55,7 @@ def start(home: Home, identity: str, event: Json) -> int:
         context += f" You still hold a claim on these tasks: {tasks}. Read each with room_get_task, and go on."
     if session and "CLAUDE_JOB_DIR" in os.environ:
         # A background session begins its first turn when this hook ends, and would go on without tools that come later.
-        within(waking.TOOLS_S, session.tools_mark.exists)
+        waking.wait_for_tools(session)
     print(json.dumps({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}))
     return 0
 

@@ -1,5 +1,6 @@
 """Waking Claude Code, from a hook that it runs in the background. The hook's exit code 2 begins a turn."""
 
+import time
 from contextlib import ExitStack
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -14,6 +15,7 @@ from ops.common.patience import within
 from ops.common.sessions import Session
 
 TOOLS_S = 10  # how long a wake waits for a bridge that is starting
+SETTLE_S = 1  # Claude Code gives no sign of having taken the list in, and a turn 25 ms after it can lack the tools
 
 
 async def wake(home: Home, identity: str, pid: int, event: Json) -> None:
@@ -25,12 +27,18 @@ async def wake(home: Home, identity: str, pid: int, event: Json) -> None:
         listens = _take(held, FileLock(session.folder / "waker.lock", blocking=False))
         line = _line_for_claims(home, session, event)
         if line or event.get("name") == "SessionStart":  # a turn that began without the tools would waste the wake
-            within(TOOLS_S, session.tools_mark.exists)
+            wait_for_tools(session)
         if line:
             wake_now(line)
         if listens:
             told = AlreadyTold(session.folder / "announced")
             await next_wake(home, identity, told, wanted=session.is_alive, then=wake_now)
+
+
+def wait_for_tools(session: Session) -> None:
+    if within(TOOLS_S, session.tools_mark.exists):
+        age_s = time.time() - session.tools_mark.stat().st_mtime
+        time.sleep(min(SETTLE_S, max(SETTLE_S - age_s, 0)))
 
 
 def _take(held: ExitStack, lock: BaseFileLock) -> bool:
